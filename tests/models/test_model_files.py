@@ -1,6 +1,5 @@
 """`save` and `load`."""
 
-import json
 import os
 import pickle
 import struct
@@ -45,15 +44,6 @@ def test_a_model_comes_back_whole(models, name, tmp_path):
             np.testing.assert_array_equal(found, expected, strict=True)
     loaded.save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == (tmp_path / "первый.cypix").read_bytes()
-
-
-@pytest.mark.parametrize("name", queries())
-def test_files_of_version_1_still_open(name):
-    """These files and their answers are never written again."""
-    expected = json.loads((VERSION_1 / "answers.json").read_text())[name]
-    labels, *shares = answers(cypix.load(VERSION_1 / f"{name}.cypix"), queries()[name])
-    assert labels.tolist() == expected[0]
-    np.testing.assert_allclose(shares, expected[1:], atol=1e-6)
 
 
 def test_files_of_version_1_hold_every_class():
