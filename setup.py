@@ -1,4 +1,4 @@
-"""Compile each `cypix_ext/*.pyx` for the baseline CPU and, where it asks, again for AVX2.
+"""Compile each `.pyx` in `cypix_ext` for the baseline CPU and, where it asks, again for AVX2.
 
 `CYPIX_CHECKED=1` builds with bounds checks.
 """
@@ -42,15 +42,16 @@ def extension(name: str, source: Path, flags: list[str]) -> Extension:
 
 def variant(kernel: Path, level: str, flags: list[str]) -> Extension:
     """One build of a kernel, through a stub that gives it a module name of its own."""
-    stub = GENERATED / f"_{kernel.stem}_{level}.pyx"
+    name = [*kernel.parent.parts, f"_{kernel.stem}_{level}"]
+    stub = GENERATED / f"{'_'.join(name)}.pyx"
     if not stub.exists():
         stub.write_text(f'include "{kernel.as_posix()}"\n')
-    return extension(f"cypix_ext.{stub.stem}", stub, flags)
+    return extension(".".join(name), stub, flags)
 
 
 GENERATED.mkdir(parents=True, exist_ok=True)
 extensions = [extension(SHARED, GENERATED / "_cython.c", [])]
-for kernel in sorted(KERNELS.glob("*.pyx")):
+for kernel in sorted(KERNELS.rglob("*.pyx")):
     extensions.append(variant(kernel, "baseline", []))
     if X86_64 and AVX2_MARK in kernel.read_text(encoding="utf-8"):
         extensions.append(variant(kernel, "avx2", AVX2_FLAGS))

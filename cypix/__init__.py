@@ -28,22 +28,22 @@ __version__ = "0.1.0"
 # A name's module is loaded on first use, so that a program pays only for what it calls.
 # Type checkers read __init__.pyi.
 _NAMES = {
-    "_levels": ["quantize"],
+    "_core.levels": ["quantize"],
     "classifiers.extended": ["ExtendedNeighbors"],
     "classifiers.linear": ["LinearDiscriminant"],
     "classifiers.neighbors": ["KNeighbors", "edit_neighbors"],
     "models._files": ["load"],
     "models.cluster": ["cluster"],
-    "models.pixel": ["PixelClassifier"],
-    "models.texture": ["TextureClassifier"],
-    "texture.distances": ["histogram_distance"],
-    "texture.glcm": ["glcm", "glcm_features", "glcm_matrix_features"],
-    "texture.glcm_map": ["glcm_map"],
-    "texture.lbp": ["circular_lbp", "lbp", "lbp_contrast", "lbp_variance"],
-    "texture.lbp_histogram": ["lbp_histogram", "lbp_map"],
-    "texture.rdm": ["rdm", "rdm_features", "rdm_vectors"],
-    "texture.rdm_map": ["rdm_map"],
-    "texture.superslice": ["superslice"],
+    "models.pixel.classifier": ["PixelClassifier"],
+    "models.image.classifier": ["TextureClassifier"],
+    "features.lbp.distances": ["histogram_distance"],
+    "features.glcm.functions": ["glcm", "glcm_features", "glcm_matrix_features"],
+    "features.glcm.maps": ["glcm_map"],
+    "features.lbp.patterns": ["circular_lbp", "lbp", "lbp_contrast", "lbp_variance"],
+    "features.lbp.histograms": ["lbp_histogram", "lbp_map"],
+    "features.rdm.functions": ["rdm", "rdm_features", "rdm_vectors"],
+    "features.rdm.maps": ["rdm_map"],
+    "models.superslice": ["superslice"],
 }
 
 __all__ = sorted(["features", *(name for names in _NAMES.values() for name in names)])

@@ -1,11 +1,12 @@
 """The compiled loops of cypix. Private: they trust their arguments.
 
-`from cypix_ext import name` gives the fastest build of `name.pyx` that this CPU can run.
+`from cypix_ext.folder import name` gives the fastest build of `name.pyx` that this CPU can run.
 `CYPIX_KERNELS=baseline` lowers the choice. Nothing raises it, because AVX2 code kills the
 process on a CPU without AVX2.
 """
 
 import os
+from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -26,8 +27,13 @@ def _instruction_set() -> str:
 INSTRUCTION_SET = _instruction_set()
 
 
-def __getattr__(name: str) -> ModuleType:
-    for level in (INSTRUCTION_SET, "baseline"):
-        if find_spec(module := f"cypix_ext._{name}_{level}"):
-            return import_module(module)
-    raise AttributeError(f"module 'cypix_ext' has no attribute {name!r}")
+def fastest_builds(package: str) -> Callable[[str], ModuleType]:
+    """The `__getattr__` of a folder of kernels, which imports the best build of each."""
+
+    def find(name: str) -> ModuleType:
+        for level in (INSTRUCTION_SET, "baseline"):
+            if find_spec(module := f"{package}._{name}_{level}"):
+                return import_module(module)
+        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+
+    return find

@@ -38,6 +38,12 @@ CIBUILDWHEEL = SETTINGS["tool"]["cibuildwheel"]
 pytest_arguments: list[str] = []
 
 
+def _baseline_builds() -> list[Path]:
+    """Where each kernel's baseline module lies in a wheel, without its suffix."""
+    kernels = (path.relative_to(ROOT) for path in ROOT.glob("cypix_ext/**/*.pyx"))
+    return [kernel.with_name(f"_{kernel.stem}_baseline") for kernel in kernels]
+
+
 def workflow() -> None:
     """actionlint accepts the workflow, and cibuildwheel selects wheels for each of its jobs."""
     run(conda("actionlint") / "bin/actionlint", WORKFLOW)
@@ -53,8 +59,7 @@ def audit() -> None:
     """The wheel holds every kernel, uses only the stable ABI, and qualifies as manylinux."""
     with zipfile.ZipFile(wheel()) as archive:
         names = set(archive.namelist())
-    kernels = [kernel.stem for kernel in ROOT.glob("cypix_ext/*.pyx")]
-    wanted = {"cypix/py.typed", *(f"cypix_ext/_{name}_baseline.abi3.so" for name in kernels)}
+    wanted = {"cypix/py.typed", *(f"{build.as_posix()}.abi3.so" for build in _baseline_builds())}
     expect(wanted <= names, f"the wheel lacks {wanted - names}")
     run(tools(), "-m", "abi3audit", "--strict", "--summary", wheel())
     repair = ["repair", "--plat=manylinux_2_28_x86_64", "--wheel-dir", str(fresh("repaired"))]
@@ -91,8 +96,8 @@ def free_threaded() -> None:
     prefix = conda("python-freethreading=3.14")
     builder = environment(CACHE / "environments/builder", {"build>=1.4"}, prefix / "bin/python")
     python = _test("free-threaded", prefix, wheel("free-threaded", builder))
-    names = ", ".join(kernel.stem for kernel in ROOT.glob("cypix_ext/*.pyx"))
-    code = f"import sys; from cypix_ext import {names}; print(sys._is_gil_enabled())"
+    names = ", ".join(".".join(build.parts) for build in _baseline_builds())
+    code = f"import sys, {names}; print(sys._is_gil_enabled())"
     expect(output(python, "-c", code, cwd=CACHE) == "False", "a kernel turns the GIL on")
 
 

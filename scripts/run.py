@@ -96,7 +96,7 @@ def lint(arguments: list[str]) -> None:
     checks: list[list[Word]] = [
         [tools / "ruff", "check", *arguments],
         [tools / "ruff", "format", "--check"],
-        [tools / "cython-lint", *KERNELS.glob("*.pyx"), *KERNELS.glob("*.pxd")],
+        [tools / "cython-lint", *KERNELS.rglob("*.pyx"), *KERNELS.rglob("*.pxd")],
         [tools / "mypy"],
     ]
     os.environ["PATH"] = f"{tools}{os.pathsep}{os.environ['PATH']}"  # cython-lint runs pycodestyle

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cypix import _tiles
+from cypix._core import tiles as _tiles
 
 settings.register_profile(
     "seeded",

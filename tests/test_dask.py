@@ -16,7 +16,7 @@ from strategies import generators, noise
 
 import cypix
 from cypix import features
-from cypix._dask import _Parcel
+from cypix._core.chunks import _Parcel
 
 MOSAIC = np.hstack([getattr(skimage.data, n)()[:70, :40] for n in ("brick", "grass", "gravel")])
 DEEP = MOSAIC.astype(np.uint16) * 200 + 3000

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from strategies import LAYOUTS
 
 import cypix
-from cypix._tiles import Cost, plan
+from cypix._core.tiles import Cost, plan
 from cypix.features import Neighbors
 
 CALLS = {

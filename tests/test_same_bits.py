@@ -10,7 +10,7 @@ import pytest
 
 import cypix
 import cypix_ext
-from cypix import _tiles
+from cypix._core import tiles as _tiles
 
 
 def printed(kernels, *arguments):
@@ -20,9 +20,9 @@ def printed(kernels, *arguments):
 
 @pytest.mark.skipif(cypix_ext.INSTRUCTION_SET != "avx2", reason="needs AVX2")
 def test_baseline_and_avx2_give_the_same_bits():
-    which = "from cypix_ext import lbp; print(lbp.__name__)"
+    which = "from cypix_ext.lbp import circular; print(circular.__name__)"
     for kernels in ("baseline", "avx2"):
-        assert printed(kernels, "-c", which) == [f"cypix_ext._lbp_{kernels}"]
+        assert printed(kernels, "-c", which) == [f"cypix_ext.lbp._circular_{kernels}"]
     baseline = printed("baseline", fingerprint.__file__)
     assert len(baseline) == len(fingerprint.CASES)
     assert printed("avx2", fingerprint.__file__) == baseline

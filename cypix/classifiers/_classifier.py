@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from cypix._estimator import Estimator
-from cypix._types import Array
+from cypix._core.estimator import Estimator
+from cypix._core.types import Array
 from cypix.classifiers._state import expect, stored_number
 from cypix.classifiers._table import check_labels, check_table
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cypix._types import Array
+from cypix._core.types import Array
 from cypix.classifiers._moments import Moments
 
 _EPSILON = float(np.finfo(np.float64).eps)

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cypix._checks import check_choice
-from cypix._estimator import Estimator
-from cypix._threads import run, stage
-from cypix._types import Array, Progress
+from cypix._core.checks import check_choice
+from cypix._core.estimator import Estimator
+from cypix._core.threads import run, stage
+from cypix._core.types import Array, Progress
 from cypix.classifiers._state import expect, stored_array, stored_number
 from cypix.classifiers._table import MAX_VALUE, batches
 from cypix.classifiers._tree import LANES, bounding_boxes, group_equal_rows, split_into_leaves
-from cypix_ext import nearest as kernels
+from cypix_ext.classify import nearest as kernels
 
 MAX_K = 4_096
 MAX_COLUMNS = 2**20

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cypix._types import Array
+from cypix._core.types import Array
 from cypix.classifiers._table import batches
 
 

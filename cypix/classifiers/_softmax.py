@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cypix._types import Array
+from cypix._core.types import Array
 from cypix.classifiers._table import batches
-from cypix_ext import scores as kernels
+from cypix_ext.classify import scores as kernels
 
 
 def softmax(scores: Array) -> Array:

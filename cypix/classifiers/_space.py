@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from cypix._checks import check_choice, check_int
-from cypix._estimator import Estimator
-from cypix._types import Array
+from cypix._core.checks import check_choice, check_int
+from cypix._core.estimator import Estimator
+from cypix._core.types import Array
 from cypix.classifiers._state import expect, stored_array, stored_number
 from cypix.classifiers._table import batches
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cypix._types import Array
+from cypix._core.types import Array
 
 
 def expect(owner: object, name: str, holds: object) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cypix._types import Array
+from cypix._core.types import Array
 
 # Sums of squares of values up to this stay finite.
 MAX_VALUE = 1e140

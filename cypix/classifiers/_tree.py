@@ -1,10 +1,10 @@
-"""Laying rows out as the k-d tree that `cypix_ext.nearest` walks."""
+"""Laying rows out as the k-d tree that `cypix_ext.classify.nearest` walks."""
 
 import numpy as np
 
-from cypix._types import Array
+from cypix._core.types import Array
 from cypix.classifiers._table import batches
-from cypix_ext import nearest as kernels
+from cypix_ext.classify import nearest as kernels
 
 LANES = kernels.LANES
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cypix._checks import check_int
-from cypix._types import Array
+from cypix._core.checks import check_int
+from cypix._core.types import Array
 from cypix.classifiers._index import MAX_K, Found, NeighborIndex
 from cypix.classifiers._table import batches
 

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from cypix._threads import run
-from cypix._types import Array, Progress
+from cypix._core.threads import run
+from cypix._core.types import Array, Progress
 from cypix.classifiers._classifier import Classifier
 from cypix.classifiers._index import MAX_K, NeighborIndex, check_index
 from cypix.classifiers._state import expect, stored_array, stored_number

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from cypix._checks import check_choice, check_real, check_sequence
-from cypix._types import Array
+from cypix._core.checks import check_choice, check_real, check_sequence
+from cypix._core.types import Array
 from cypix.classifiers._classifier import Classifier
 from cypix.classifiers._discriminants import fisher, least_squares
 from cypix.classifiers._moments import Moments
@@ -18,7 +18,7 @@ from cypix.classifiers._table import (
     check_several,
     check_table,
 )
-from cypix_ext import scores as kernels
+from cypix_ext.classify import scores as kernels
 
 MAX_COLUMNS = 16_384
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cypix._types import Array, Progress
+from cypix._core.types import Array, Progress
 from cypix.classifiers._classifier import Classifier
 from cypix.classifiers._index import NeighborIndex, check_index, spans
 from cypix.classifiers._table import check_examples

@@ -8,17 +8,17 @@ import click
 import numpy as np
 
 import cypix
-from cypix._levels import Limits
+from cypix._core.levels import Limits
 from cypix.cli import _options as options
 from cypix.cli._job import Job, Share, complain, counted, say
 from cypix.cli._labels import Regions, open_regions
 from cypix.cli._measures import Measures, limits_of, measure_options
 from cypix.cli._paths import check_apart, check_writable, image_paths
+from cypix.features.glcm.definitions import NAMES as GLCM_FEATURES
 from cypix.io import Raster, open_image
 from cypix.io._errors import blaming
 from cypix.io._raster import Bands
 from cypix.io._table import write_table
-from cypix.texture._glcm_definitions import NAMES as GLCM_FEATURES
 
 
 @click.command()

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cypix._estimator import clone
-from cypix._image import Band, Tile
-from cypix._threads import stage
-from cypix._tiles import Cost, scan_tiles
-from cypix._types import Array, Box, Progress
+from cypix._core.estimator import clone
+from cypix._core.image import Band, Tile
+from cypix._core.threads import stage
+from cypix._core.tiles import Cost, scan_tiles
+from cypix._core.types import Array, Box, Progress
 from cypix.cli._job import say
 from cypix.io import Raster
 from cypix.io._classes import LabelImage

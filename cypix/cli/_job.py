@@ -12,7 +12,7 @@ import click
 import rich.console
 import rich.progress
 
-from cypix._threads import check_workers, run
+from cypix._core.threads import check_workers, run
 from cypix.io._errors import FileError, blaming
 
 Result = TypeVar("Result")

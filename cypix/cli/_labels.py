@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 
-from cypix._types import Array
+from cypix._core.types import Array
 from cypix.cli._job import counted
 from cypix.io import Raster, open_image
 from cypix.io._classes import Classes, LabelImage, open_labels

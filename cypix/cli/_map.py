@@ -6,16 +6,16 @@ from typing import Any
 import click
 
 import cypix
-from cypix._checks import check_window
-from cypix._levels import Limits
+from cypix._core.checks import check_window
+from cypix._core.levels import Limits
 from cypix.cli import _options as options
 from cypix.cli._job import Job, say
 from cypix.cli._measures import Measures, limits_of, measure_options
 from cypix.cli._paths import check_apart, check_writable
+from cypix.features.glcm.definitions import NAMES as GLCM_FEATURES
 from cypix.io import open_image
 from cypix.io._raster import Bands
 from cypix.io._writing import MAP_SUFFIXES, writing_maps
-from cypix.texture._glcm_definitions import NAMES as GLCM_FEATURES
 
 _MAPPED = tuple(name for name in GLCM_FEATURES if name != "mcc")
 

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import click
 
-from cypix._checks import MAX_BINS, MAX_DISTANCE
-from cypix._image import as_image
-from cypix._levels import Limits, band_limits, check_limits
-from cypix._threads import stage
-from cypix._types import Progress
+from cypix._core.checks import MAX_BINS, MAX_DISTANCE
+from cypix._core.image import as_image
+from cypix._core.levels import Limits, band_limits, check_limits
+from cypix._core.threads import stage
+from cypix._core.types import Progress
 from cypix.cli import _options as options
+from cypix.features.glcm.definitions import NAMES as GLCM_FEATURES
+from cypix.features.glcm.definitions import USUAL
+from cypix.features.rdm.functions import FEATURES as RDM_FEATURES
 from cypix.io import Raster
-from cypix.texture._glcm_definitions import NAMES as GLCM_FEATURES
-from cypix.texture._glcm_definitions import USUAL
-from cypix.texture.rdm import FEATURES as RDM_FEATURES
 
 _USUAL = ",".join(USUAL)
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import click
 
-from cypix._threads import MAX_WORKERS
+from cypix._core.threads import MAX_WORKERS
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import cypix
-from cypix._threads import check_workers
-from cypix._types import Array
+from cypix._core.threads import check_workers
+from cypix._core.types import Array
 from cypix.cli._holdout import report_accuracy, score_images
 from cypix.cli._job import Job, complain, counted
 from cypix.cli._models import common_bands

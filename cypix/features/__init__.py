@@ -1,12 +1,12 @@
 """Small objects that name a measure and its settings."""
 
-from cypix._image import Band, Tile
+from cypix._core.image import Band, Tile
 from cypix.features._feature import Feature
-from cypix.features._glcm import GLCM
-from cypix.features._lbp import CLBP, LBP, LTP, MRELBP
-from cypix.features._neighbors import BoxMeans, LocalDifferences, Neighbors
-from cypix.features._rdm import RDM
-from cypix.features._scales import Derivatives, GrayLevels
+from cypix.features.filters.neighbors import BoxMeans, LocalDifferences, Neighbors
+from cypix.features.filters.scales import Derivatives, GrayLevels
+from cypix.features.glcm.feature import GLCM
+from cypix.features.lbp.feature import CLBP, LBP, LTP, MRELBP
+from cypix.features.rdm.feature import RDM
 
 __all__ = [
     "CLBP",

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cypix._estimator import Estimator, clone
-from cypix._image import Band, Image, Tile, as_images, is_batch, unstacked
-from cypix._outputs import COLUMNS, ROWS, Output
-from cypix._threads import run
-from cypix._tiles import Cost, map_pixels
-from cypix._types import Array, ImageLike, Progress
-from cypix.features._points import at_places
+from cypix._core.estimator import Estimator, clone
+from cypix._core.image import Band, Image, Tile, as_images, is_batch, unstacked
+from cypix._core.points import at_places
+from cypix._core.results import COLUMNS, ROWS, Output
+from cypix._core.threads import run
+from cypix._core.tiles import Cost, map_pixels
+from cypix._core.types import Array, ImageLike, Progress
 
 if TYPE_CHECKING:
     from cypix.features._feature import Feature

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from cypix._estimator import Estimator
-from cypix._image import Band, Tile, as_image, as_images, unstacked
-from cypix._tiles import Cost
-from cypix._types import Array, ImageLike, Progress
+from cypix._core.estimator import Estimator
+from cypix._core.image import Band, Tile, as_image, as_images, unstacked
+from cypix._core.tiles import Cost
+from cypix._core.types import Array, ImageLike, Progress
 from cypix.features._bank import Bank
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cypix._checks import check_window
-from cypix._image import Band, Tile
-from cypix._tiles import Cost
-from cypix._types import Array, Size
+from cypix._core.checks import check_window
+from cypix._core.codes import Codes, as_shares, count_cells, positions, slide
+from cypix._core.image import Band, Tile
+from cypix._core.tiles import Cost
+from cypix._core.types import Array, Size
 from cypix.features._feature import Feature
-from cypix.texture._codes import Codes, as_shares, count_cells, positions, slide
 
 _CALL_PIXELS = 50_000  # the pixels that can be coded in the time that one more call takes
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cypix._checks import MAX_BINS, check_int
-from cypix._image import Band
-from cypix._levels import Levels, Limits, check_limits, settle_limits
+from cypix._core.checks import MAX_BINS, check_int
+from cypix._core.image import Band
+from cypix._core.levels import Levels, Limits, check_limits, settle_limits
+from cypix._core.pairs import Offset
 from cypix.features._feature import Feature
-from cypix.texture._pairs import Offset
 
 
 class Quantized(Feature):

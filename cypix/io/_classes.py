@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import ImageColor
 
-from cypix._image import Band, Tile
-from cypix._tiles import Cost, scan_tiles
-from cypix._types import Array, Box
+from cypix._core.image import Band, Tile
+from cypix._core.tiles import Cost, scan_tiles
+from cypix._core.types import Array, Box
 from cypix.io._errors import FileError, blaming
 from cypix.io._pages import as_colour, masked, planes, stored_planes
 from cypix.io._raster import DAMAGED, Raster, as_box

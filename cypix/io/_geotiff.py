@@ -11,8 +11,8 @@ import tifffile
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
-from cypix._atomic import replacing
-from cypix._types import Array
+from cypix._core.atomic import replacing
+from cypix._core.types import Array
 from cypix.io._errors import FileError
 from cypix.io._gdal import LOCK, is_complete, open_dataset
 from cypix.io._raster import Raster

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cypix._types import Array
+from cypix._core.types import Array
 from cypix.io._errors import FileError
 from cypix.io._pages import Page, array_page
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cypix._types import Array, Box
+from cypix._core.types import Array, Box
 
 RGB = ("red", "green", "blue")
 

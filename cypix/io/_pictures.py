@@ -6,7 +6,7 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
-from cypix._types import Array
+from cypix._core.types import Array
 from cypix.io._errors import FileError
 from cypix.io._pages import RGB, Page, array_page, upright
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from cypix._atomic import replacing
-from cypix._types import Array
+from cypix._core.atomic import replacing
+from cypix._core.types import Array
 from cypix.io._pages import as_colour, greyed, stored_planes
 from cypix.io._raster import Raster
 

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cypix._checks import check_choice, check_int, check_sequence
-from cypix._tiles import Cost, plan
-from cypix._types import Array, Box
+from cypix._core.checks import check_choice, check_int, check_sequence
+from cypix._core.tiles import Cost, plan
+from cypix._core.types import Array, Box
 from cypix.io._errors import FileError, blaming
 from cypix.io._pages import Page, Plane, as_colour, greyed, masked, planes
 

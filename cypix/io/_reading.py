@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from cypix._types import Array
+from cypix._core.types import Array
 from cypix.io._errors import FileError, blaming
 from cypix.io._gdal import TIFF_SIGNATURES
 from cypix.io._npy import npy_pages

@@ -10,7 +10,7 @@ import tifffile
 from rasterio.enums import MaskFlags
 from rasterio.windows import Window
 
-from cypix._types import Array, Box
+from cypix._core.types import Array, Box
 from cypix.io._errors import FileError
 from cypix.io._gdal import LOCK, is_complete, open_dataset
 from cypix.io._pages import RGB, Page, array_page, masked, upright

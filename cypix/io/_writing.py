@@ -10,8 +10,8 @@ import tifffile
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from cypix._atomic import replacing
-from cypix._types import Array
+from cypix._core.atomic import replacing
+from cypix._core.types import Array
 from cypix.io._classes import narrowest
 from cypix.io._errors import FileError
 from cypix.io._gdal import TIFF_SUFFIXES

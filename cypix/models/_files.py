@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from cypix import features
-from cypix._atomic import replacing
-from cypix._estimator import Estimator
+from cypix._core.atomic import replacing
+from cypix._core.estimator import Estimator
 from cypix.classifiers._index import NeighborIndex
 from cypix.classifiers._kernel import KernelDiscriminant
 from cypix.classifiers._space import Space
@@ -20,8 +20,8 @@ from cypix.classifiers.extended import ExtendedNeighbors
 from cypix.classifiers.linear import LinearDiscriminant
 from cypix.classifiers.neighbors import KNeighbors
 from cypix.features._bank import Bank
-from cypix.models.pixel import PixelClassifier
-from cypix.models.texture import TextureClassifier
+from cypix.models.image.classifier import TextureClassifier
+from cypix.models.pixel.classifier import PixelClassifier
 
 VERSION = 1
 MAX_FILE_BYTES = 2**31

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cypix._types import Array
+from cypix._core.types import Array
 
 _STARTS = 8
 _ROUNDS = 50

@@ -5,19 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cypix._checks import check_int
-from cypix._image import as_image
-from cypix._outputs import Output
-from cypix._threads import run, stage
-from cypix._tiles import map_pixels
-from cypix._types import Array, ImageLike, Progress
+from cypix._core.checks import check_int
+from cypix._core.image import as_image
+from cypix._core.results import Output
+from cypix._core.threads import run, stage
+from cypix._core.tiles import map_pixels
+from cypix._core.types import Array, ImageLike, Progress
 from cypix.classifiers.linear import LinearDiscriminant
 from cypix.features._bank import INFINITE, Bank, defined_rows
-from cypix.features._neighbors import BoxMeans
-from cypix.features._scales import Derivatives, GrayLevels
-from cypix.models._examples import Examples
+from cypix.features.filters.neighbors import BoxMeans
+from cypix.features.filters.scales import Derivatives, GrayLevels
 from cypix.models._kmeans import k_means
-from cypix.models._prediction import Predictor
+from cypix.models.pixel.examples import Examples
+from cypix.models.pixel.prediction import Predictor
 
 MAX_CLUSTERS = 255
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import cypix
 from cypix import ExtendedNeighbors, KNeighbors, LinearDiscriminant
-from cypix._estimator import clone
+from cypix._core.estimator import clone
 
 MODELS = [
     LinearDiscriminant(),

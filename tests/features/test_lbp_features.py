@@ -11,12 +11,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from strategies import DTYPES, generators, images, masks, noise
 
 import cypix
-from cypix._estimator import clone
-from cypix._tiles import Cost
+from cypix._core.estimator import clone
+from cypix._core.means import at_least, exact_mean
+from cypix._core.tiles import Cost
 from cypix.features import CLBP, LBP, LTP, MRELBP, Band
-from cypix.texture._means import at_least, exact_mean
-from cypix.texture._median import median_filter
-from cypix.texture._variants import grey_values
+from cypix.features.lbp.median import median_filter
+from cypix.features.lbp.variants import grey_values
 
 FEATURES = [
     LBP(12, 1.5, window=(7, 9)),

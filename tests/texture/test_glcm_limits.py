@@ -10,7 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from strategies import noise
 
 import cypix
-from cypix.texture import _glcm_measures, _glcm_walk, _glcm_windows
+from cypix.features.glcm import regions as _glcm_measures
+from cypix.features.glcm import walk as _glcm_walk
+from cypix.features.glcm import windows as _glcm_windows
 
 MAPPED = twin.NAMES[:-1]
 FLOAT32 = 1.2e-7

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from strategies import generators, images, masks, noise, windows
 
 import cypix
-from cypix import _tiles
+from cypix._core import tiles as _tiles
+from cypix._core.pairs import DIRECTIONS
 from cypix.features import RDM
-from cypix.texture import _rdm_counts
-from cypix.texture._pairs import DIRECTIONS
+from cypix.features.rdm import counts as _rdm_counts
 
 NAMES = ("lde", "sharpness", "smg", "smo", "ldel")
 COMBINE = st.sampled_from(["mean", "merge", None])

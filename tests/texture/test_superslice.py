@@ -116,7 +116,7 @@ def test_tiles_and_slices_change_nothing(scene, tile_bytes, monkeypatch):
     image = np.ma.masked_equal(scene[0], 40)
     expected, shares = cypix.superslice(image), []
     tile_bytes(20_000)
-    monkeypatch.setattr(importlib.import_module("cypix.texture.superslice"), "_PIXELS_A_CALL", 50)
+    monkeypatch.setattr(importlib.import_module("cypix.models.superslice"), "_PIXELS_A_CALL", 50)
     np.testing.assert_array_equal(cypix.superslice(image, progress=shares.append), expected)
     assert shares == sorted(shares)
     assert shares[-1] == 1

@@ -1,0 +1,1 @@
+"""What every measure shares: images, grey levels, regions, tiles, threads and the two drivers."""

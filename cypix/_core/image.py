@@ -1,0 +1,329 @@
+"""The one input check. Images are wrapped, never copied whole, and read a tile at a time."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cypix._core.checks import check_flag, check_int
+from cypix._core.types import Array, Box, ImageLike
+
+
+class Tile(NamedTuple):
+    """A piece of one band: a core, and around it as much halo as the image has.
+
+    Attributes:
+        pixels: Core and halo; do not write to it. Native byte order, aligned, with adjacent
+            columns. Booleans arrive as uint8 and float16 as float32.
+        valid: Contiguous booleans of the same shape, or None if every pixel is valid.
+        core: The slices of `pixels` for which results are wanted.
+        origin: Where the first of `pixels` lies in the image.
+    """
+
+    pixels: Array
+    valid: Array | None
+    core: Box
+    origin: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the core."""
+        return self.pixels[self.core].shape
+
+    @property
+    def corner(self) -> tuple[int, ...]:
+        """Where the core starts in the image."""
+        return tuple(at + side.start for at, side in zip(self.origin, self.core, strict=True))
+
+    def grown(self, *halo: int) -> "Tile":
+        """The same pixels with the core widened by `halo` an axis, up to the image's edge."""
+        return self._replace(core=around(self.core, halo, self.pixels.shape))
+
+    def cropped(self, *halo: int) -> "Tile":
+        """The same core with no more than `halo` around it."""
+        box = around(self.core, halo, self.pixels.shape)
+        valid = None if self.valid is None else np.ascontiguousarray(self.valid[box])
+        origin = tuple(at + side.start for at, side in zip(self.origin, box, strict=True))
+        return Tile(self.pixels[box], valid, relative(self.core, box), origin)
+
+    def mirrored(self, *halo: int) -> "Tile":
+        """The same core with exactly `halo` around it, mirrored where the image ends."""
+        pixels, valid, core, origin = tile = self.cropped(*halo)
+        lacking = [
+            (reach - side.start, reach - (size - side.stop))
+            for reach, side, size in zip(halo, core, pixels.shape, strict=True)
+        ]
+        if not any(map(any, lacking)):
+            return tile
+        padded = tuple(slice(-before, None) for before, _ in lacking)
+        return Tile(
+            np.ascontiguousarray(np.pad(pixels, lacking, "symmetric")),
+            None if valid is None else np.ascontiguousarray(np.pad(valid, lacking, "symmetric")),
+            relative(core, padded),
+            tuple(at + side.start for at, side in zip(origin, padded, strict=True)),
+        )
+
+
+def around(core: Box, halo: Sequence[int], shape: Sequence[int]) -> Box:
+    """`core` widened by `halo` and clipped to `shape`."""
+    return tuple(
+        slice(max(side.start - reach, 0), min(side.stop + reach, size))
+        for side, reach, size in zip(core, halo, shape, strict=True)
+    )
+
+
+def relative(core: Box, box: Box) -> Box:
+    """`core` counted from the start of `box`."""
+    return tuple(
+        slice(inner.start - outer.start, inner.stop - outer.start, inner.step)
+        for inner, outer in zip(core, box, strict=True)
+    )
+
+
+class Band:
+    """One plane or volume of an image, with its mask.
+
+    Attributes:
+        shape: (rows, columns) or (planes, rows, columns).
+        dtype: The type that the caller gave, in native byte order.
+    """
+
+    __slots__ = ("array", "channel", "dtype", "mask", "origin", "shape")
+
+    def __init__(
+        self,
+        array: Any,
+        mask: Any = None,
+        channel: tuple[int, int] | None = None,
+        origin: Sequence[int] = (),
+    ):
+        self.array = array
+        self.mask = mask
+        self.channel = channel  # (axis, index) within the array
+        self.origin = origin  # where the array lies in the image, if it is only a chunk
+        shape = tuple(array.shape)
+        self.shape: tuple[int, ...] = (
+            shape[: channel[0]] + shape[channel[0] + 1 :] if channel else shape
+        )
+        self.dtype: np.dtype[Any] = array.dtype.newbyteorder("=")
+
+    @property
+    def whole(self) -> Box:
+        """The box that covers the band."""
+        return tuple([slice(0, size) for size in self.shape])
+
+    @property
+    def declares_mask(self) -> bool:
+        """Whether the caller gave a mask or a masked array, and so expects a masked result."""
+        return self.mask is not None or np.ma.isMA(getattr(self.array, "_meta", self.array))
+
+    def sliced(self, box: Box) -> tuple[Any, Any]:
+        """The caller's array and mask (or None) within `box`, lazy if they are."""
+        key: tuple[slice | int, ...] = box
+        if self.channel:
+            axis, index = self.channel
+            key = (*box[:axis], index, *box[axis:])
+        if self.mask is None:
+            return self.array[key], None
+        mask_axes = len(self.mask.shape)
+        return self.array[key], self.mask[key if mask_axes == len(key) else box[-mask_axes:]]
+
+    def read(self, core: Box | None = None, halo: Sequence[int] = ()) -> Tile:
+        """The tile of `core` (by default the whole band) and its halo."""
+        if core is None:
+            box = core = self.whole
+            origin = (0,) * len(box)
+            plain = type(self.array) is np.ndarray and self.dtype.kind != "f"
+            if plain and self.mask is None and not self.channel:
+                return Tile(_for_kernels(self.array), None, core, tuple(self.origin) or origin)
+        else:
+            box = around(core, halo, self.shape) if halo else core
+            core, origin = relative(core, box), tuple(side.start for side in box)
+        if self.origin:
+            origin = tuple(a + b for a, b in zip(origin, self.origin, strict=True))
+        values, mask = self.sliced(box)
+        values = loaded(values)
+        pixels = _for_kernels(np.asarray(values))
+        conditions = []
+        if mask is not None:
+            conditions.append(_nonzero(loaded(mask)))
+        if type(values) is not np.ndarray and np.ma.is_masked(values):
+            conditions.append(~np.ma.getmaskarray(values))
+        if pixels.dtype.kind == "f" and np.isnan(pixels.min()):
+            conditions.append(pixels == pixels)
+        return Tile(pixels, all_of(conditions, pixels.shape), core, origin)
+
+
+def all_of(conditions: Sequence[Array], shape: tuple[int, ...]) -> Array | None:
+    """Where every condition holds, or None if that is everywhere."""
+    if not conditions:
+        return None
+    valid = np.ones(shape, bool)
+    for condition in conditions:
+        valid &= condition
+    return None if valid.all() else valid
+
+
+def is_dask(array: Any) -> bool:
+    """Whether `array` is a Dask array, without importing Dask."""
+    return type(array).__module__.startswith("dask.array")
+
+
+def loaded(array: Any) -> Array:
+    """A lazy array's values in memory. A masked array stays one."""
+    return np.asanyarray(array.compute() if is_dask(array) else array)
+
+
+def _nonzero(mask: Array) -> Array:
+    values = np.asarray(np.ma.filled(mask, 0)) if type(mask) is not np.ndarray else mask
+    if values.dtype.kind == "f":
+        return np.abs(values) > 0  # false for NaN
+    return (values.view(np.uint8) if values.dtype.kind == "b" else values) != 0
+
+
+def _for_kernels(pixels: Array) -> Array:
+    dtype = pixels.dtype
+    if dtype.kind == "b":
+        return pixels.astype(np.uint8, order="C")
+    if dtype.kind == "f" and dtype.char not in "fd":
+        with np.errstate(over="ignore"):
+            return pixels.astype(np.float32 if dtype.itemsize < 4 else np.float64, order="C")
+    if dtype.isnative and pixels.flags.aligned and pixels.strides[-1] == dtype.itemsize:
+        return pixels
+    return pixels.astype(dtype.newbyteorder("=").name, order="C")
+
+
+class Image(NamedTuple):
+    """A checked image: its bands, and the axis along which the caller stacked them, if any."""
+
+    bands: list[Band]
+    channel_axis: int | None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of each band."""
+        return self.bands[0].shape
+
+
+def as_array(name: str, value: Any, kinds: str = "biuf") -> Any:
+    """`value` as an array of one of the dtype `kinds`. Lazy arrays stay lazy."""
+    if not isinstance(value, np.ndarray) and not _is_lazy(value):
+        if isinstance(value, str | bytes) or hasattr(value, "__fspath__"):
+            raise TypeError(f"{name} must be an array, not {value!r}: read the file first")
+        if name == "image" and getattr(value, "mode", None) == "P":
+            raise TypeError("image holds a palette's indices: give its convert('L') or ('RGB')")
+        try:
+            value = np.asarray(value)
+        except ValueError as error:
+            raise ValueError(f"{name} must be a rectangular array: {error}") from None
+    if value.dtype.kind not in kinds:
+        raise TypeError(f"{name} must hold booleans, integers or floats, not {value.dtype}")
+    if is_dask(value) and np.isnan(value.shape).any():
+        raise ValueError(f"{name} has chunks of unknown size: call its compute_chunk_sizes()")
+    return value
+
+
+def _is_lazy(value: Any) -> bool:
+    return (
+        isinstance(getattr(value, "dtype", None), np.dtype)
+        and hasattr(value, "shape")
+        and hasattr(value, "__getitem__")
+        and not hasattr(value, "toarray")  # a sparse matrix does not convert to its values
+    )
+
+
+def as_image(
+    image: ImageLike,
+    mask: ImageLike = None,
+    channel_axis: int | None = None,
+    volume: bool | None = None,
+) -> Image:
+    """Check one image. `volume=None` is for callers that take no volumes."""
+    if is_batch(image):
+        raise TypeError("image must be one array here, not a list of them: make a call for each")
+    array = as_array("image", image)
+    shape = tuple(array.shape)
+    axes = (3 if volume is not None and check_flag("volume", volume) else 2) + (
+        channel_axis is not None
+    )
+    if len(shape) != axes:
+        raise ValueError(_wrong_axes(shape, axes, channel_axis, volume))
+    if 0 in shape:
+        raise ValueError(f"image is empty, with shape {shape}: give at least one pixel")
+    if mask is not None:
+        mask = as_array("mask", mask)
+    if channel_axis is None:
+        bands = [Band(array, mask)]
+    else:
+        channel_axis = check_int("channel_axis", channel_axis, -axes, axes - 1) % axes
+        bands = [Band(array, mask, (channel_axis, i)) for i in range(shape[channel_axis])]
+    if mask is not None and tuple(mask.shape) not in (shape, bands[0].shape, bands[0].shape[-2:]):
+        raise ValueError(
+            f"mask has shape {tuple(mask.shape)}: give it the image's shape {shape}"
+            + (f", or one plane's, {bands[0].shape[-2:]}" if axes > 2 else "")
+        )
+    return Image(bands, channel_axis)
+
+
+def _wrong_axes(shape: tuple[int, ...], axes: int, channel_axis: Any, volume: bool | None) -> str:
+    if len(shape) == 3 and axes == 2:
+        other = "volume=True is not offered here" if volume is None else "volume=True for a volume"
+        return (
+            f"image has shape {shape}: give channel_axis= for colour or bands ({other}), or a list "
+            f"where several images are taken"
+        )
+    given = ["channel_axis"] * (channel_axis is not None) + ["volume=True"] * bool(volume)
+    because = f" with {' and '.join(given)}" if given else ""
+    return f"image must be {axes}-D{because}, but has shape {shape}"
+
+
+def is_batch(value: Any) -> bool:
+    """Whether `value` is a list of images, as opposed to one image written as nested lists."""
+    return (
+        isinstance(value, list | tuple)
+        and bool(value)
+        and (
+            len(getattr(value[0], "shape", ())) >= 2
+            or (hasattr(value[0], "__array_interface__") and np.ndim(value[0]) >= 2)
+        )
+    )
+
+
+def one_each(name: str, value: Any, count: int) -> list[Any]:
+    """A list of `count` arrays from such a list, or from one array (or None) that all share."""
+    if not is_batch(value) and not (
+        isinstance(value, list | tuple) and any(v is None for v in value)
+    ):
+        return [value] * count
+    if len(value) != count:
+        raise ValueError(f"{name} has {len(value)} items for {count} images: give one for each")
+    return list(value)
+
+
+def as_images(
+    images: ImageLike,
+    mask: ImageLike = None,
+    channel_axis: int | None = None,
+    volume: bool | None = None,
+) -> list[Image]:
+    """Check one image or a batch of any sizes, whose band counts must agree."""
+    if not is_batch(images):
+        return [as_image(images, mask, channel_axis, volume)]
+    masks = one_each("mask", mask, len(images))
+    checked = [as_image(*pair, channel_axis, volume) for pair in zip(images, masks, strict=True)]
+    if len(counts := {len(image.bands) for image in checked}) > 1:
+        raise ValueError(f"the images must have the same number of channels, not {sorted(counts)}")
+    return checked
+
+
+def unstacked(images: ImageLike, channel_axis: int | None) -> ImageLike:
+    """For estimators: an array of images, as scikit-learn passes them, as a batch.
+
+    An array whose last side is short is left alone, to be refused as one image of several bands.
+    """
+    shape: Sequence[int] = getattr(images, "shape", ())
+    if len(shape) == 1 and images.dtype == object:
+        return list(images)
+    if channel_axis is None:
+        return list(images) if len(shape) == 3 and shape[2] > max(4, shape[1] // 2) else images
+    return list(images) if len(shape) == 4 else images

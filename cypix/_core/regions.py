@@ -1,0 +1,98 @@
+"""Labelled regions as runs of pixels, so that a region costs its area whatever its shape."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from cypix._core.image import as_array, loaded
+from cypix._core.threads import check_workers, run
+from cypix._core.tiles import SHARED_NANOSECONDS, TILE_NANOSECONDS
+from cypix._core.types import Array, ImageLike, Progress
+from cypix_ext.core import runs as kernels
+
+
+class Regions:
+    """The regions of a label image, numbered from 0 in ascending order of label.
+
+    Attributes:
+        labels: Each region's label.
+        runs: intp rows of (plane, row, first column, end column), by region and then in raster
+            order. The plane is 0 in a 2-D image.
+        first_run: intp; region i has the runs from `first_run[i]` up to `first_run[i + 1]`.
+        shape: The image's shape.
+    """
+
+    def __init__(self, labels: Array, runs: Array, first_run: Array, shape: tuple[int, ...]):
+        self.labels, self.runs, self.first_run, self.shape = labels, runs, first_run, shape
+
+    def numbers(self, valid: Array | None = None) -> Array:
+        """int32 of the image's shape: each valid pixel's region, or -1."""
+        return self._numbers if valid is None else np.where(valid, self._numbers, np.int32(-1))
+
+    @cached_property
+    def _numbers(self) -> Array:
+        numbers = np.full(self.shape, -1, np.int32)
+        kernels.paint(self.runs, self.first_run, numbers.reshape(-1, *self.shape[-2:]))
+        return numbers
+
+    def areas(self) -> Array:
+        """Each region's number of pixels, valid or not."""
+        return np.add.reduceat(self.runs[:, 3] - self.runs[:, 2], self.first_run[:-1])
+
+    def extents(self) -> Array:
+        """The (planes, rows, columns) of each region's bounding box."""
+        starts = np.minimum.reduceat(self.runs[:, :3], self.first_run[:-1])
+        return (
+            np.maximum.reduceat(self.runs[:, [0, 1, 3]], self.first_run[:-1]) - starts + (1, 1, 0)
+        )
+
+    def in_groups(
+        self,
+        measure: Callable[[int, int], object],
+        nanoseconds: Array,
+        workers: int = 1,
+        progress: Progress = None,
+    ) -> None:
+        """Call `measure(first, end)` on ranges of regions, given each region's rough time.
+
+        Ordinary work on one thread is one call. Longer work is cut for threads and Ctrl-C.
+        """
+        elapsed = np.cumsum(nanoseconds, dtype=np.float64)
+        longest: float = TILE_NANOSECONDS
+        if (workers := check_workers(workers)) > 1 and elapsed.size:
+            longest = min(longest, max(elapsed[-1] / (4 * workers), SHARED_NANOSECONDS))
+        cuts = [0, *(np.flatnonzero(np.diff(elapsed // longest)) + 1).tolist(), elapsed.size]
+        for _ in run(
+            lambda i: measure(cuts[i], cuts[i + 1]), range(len(cuts) - 1), workers, progress
+        ):
+            pass
+
+
+def find_regions(labels: ImageLike, shape: tuple[int, ...]) -> Regions:
+    """Check a label image for bands of `shape`. Zero, NaN and masked cells are in no region."""
+    array = as_array("labels", labels)
+    if tuple(array.shape) != shape:
+        raise ValueError(f"labels has shape {tuple(array.shape)}: give it the image's, {shape}")
+    values = np.asarray(np.ma.filled(loaded(array), 0))
+    if values.dtype.kind == "f":
+        values = np.where(np.isnan(values), 0, values)
+    flat = values.ravel()
+    changes = np.empty(flat.size, bool)
+    np.not_equal(flat[1:], flat[:-1], out=changes[1:])
+    changes[:: shape[-1]] = True
+    starts = np.flatnonzero(changes)
+    values = flat.take(starts).astype(flat.dtype.newbyteorder("="), copy=False)
+    if values.dtype.kind == "f" and not (np.isfinite(values) & (values == np.floor(values))).all():
+        raise ValueError("labels must be whole numbers, but has fractions or infinities")
+
+    narrow = values.min().item() >= 0 and values.max().item() < 2**16  # these sort by radix
+    order = np.argsort(values.astype(np.uint16) if narrow else values, kind="stable")
+    values = values.take(order)
+    if not values.all():
+        order, values = order[values != 0], values[values != 0]
+    is_edge = np.ones(order.size + 1, bool)
+    is_edge[1:-1] = values[1:] != values[:-1]
+    first_run, runs = np.flatnonzero(is_edge), np.empty((order.size, 4), np.intp)
+    kernels.list_runs(starts, order, flat.size, shape[-2], shape[-1], runs)
+    return Regions(values.take(first_run[:-1]), runs, first_run, shape)

@@ -1,0 +1,223 @@
+"""The one tiler. It serves threads, images larger than memory, and Dask.
+
+An operation states its `Cost` and works on one `Tile` at a time. `scan_tiles` yields what it
+returns for each tile; `map_bands` and `map_pixels` have it fill images. Operations travel to
+Dask workers, so they are module-level functions, partials or methods, not closures.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from cypix._core.image import Band, Image, Tile, all_of, is_dask
+from cypix._core.results import BANDS, COLUMNS, PLANES, ROWS, Output, Sink, check_apart
+from cypix._core.threads import check_workers, run
+from cypix._core.types import Box, Progress
+
+TILE_BYTES = 16_000_000  # working memory of one worker
+FULL_TILES = 4  # more workers share the memory of this many, down to a quarter of a tile each
+TILE_NANOSECONDS = 100_000_000  # short enough for Ctrl-C and a progress bar
+SHARED_NANOSECONDS = 500_000  # a shorter task does not repay a thread
+
+Result = TypeVar("Result")
+
+
+class Cost(NamedTuple):
+    """What an operation needs: its halo an axis, and rough memory and time a result pixel."""
+
+    halo: tuple[int, ...]
+    bytes: float = 4
+    nanoseconds: float = 1
+
+
+class Layer(NamedTuple):
+    """Bands that are read together, and the `compute(*tiles, out=arrays)` that they go to."""
+
+    bands: Sequence[Band]
+    compute: Callable[..., None]
+
+
+class Grid:
+    """Each combination of one item an axis. Unlike a list, it does not grow with the image."""
+
+    def __init__(self, *axes: Sequence[Any]):
+        self.axes = axes
+
+    def __len__(self) -> int:
+        return math.prod(map(len, self.axes))
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return itertools.product(*self.axes)
+
+
+def plan(region: Box, cost: Cost, workers: int = 1) -> Grid:
+    """Cut `region` into cores. Its slices may have steps, which the cores keep."""
+    axes = [range(side.start, side.stop, side.step or 1) for side in region]
+    sides = [len(axis) for axis in axes]
+    pixels = math.prod(sides)
+    spread = math.prod(min(axis.step, axis.stop - axis.start) for axis in axes)
+    room = TILE_BYTES * min(max(FULL_TILES / workers, 0.25), 1)
+    most = min(room / (cost.bytes * spread), TILE_NANOSECONDS / cost.nanoseconds)
+    if workers > 1:
+        most = min(most, max(pixels / (4 * workers), SHARED_NANOSECONDS / cost.nanoseconds))
+    if pixels <= most:
+        return Grid(*zip(region))
+    while math.prod(sides) > max(most, 1):
+        # Wide tiles suit vector loops, and powers of two line up with the blocks of files.
+        longest = max(
+            range(len(sides)), key=lambda i: (sides[i] - 1) / (2 if i == len(sides) - 1 else 1)
+        )
+        sides[longest] = 1 << ((sides[longest] - 1).bit_length() - 1)
+    pieces = [
+        [
+            slice(axis[i], axis[i : i + length][-1] + 1, side.step)
+            for i in range(0, len(axis), length)
+        ]
+        for axis, length, side in zip(axes, sides, region, strict=True)
+    ]
+    return Grid(*pieces)
+
+
+def lone_tile(image: Image, cost: Cost) -> Tile | None:
+    """The whole image, if it is one plain array in memory, all valid, and small enough a tile."""
+    band = image.bands[0]
+    if (
+        image.channel_axis is not None
+        or type(band.array) is not np.ndarray
+        or band.mask is not None
+    ):
+        return None
+    size = band.array.size
+    if size * (cost.bytes + band.dtype.itemsize) > TILE_BYTES:
+        return None
+    tile = band.read() if size * cost.nanoseconds <= TILE_NANOSECONDS else None
+    return tile if tile and tile.valid is None else None
+
+
+def scan_tiles(
+    bands: Sequence[Band],
+    compute: Callable[..., Result],
+    cost: Cost,
+    *,
+    workers: int = 1,
+    progress: Progress = None,
+    region: Box | None = None,
+    merge: Callable[[Result, Result], Result] | None = None,
+) -> Iterator[Result]:
+    """Yield `compute(*tiles)`, with a tile of each band, for cores that cover the bands once.
+
+    A caller that will reduce the results passes its `merge`, so that Dask's workers can do it.
+    """
+    workers = check_workers(workers)
+    if any(is_dask(band.array) for band in bands):
+        from cypix._core.chunks import scan_chunks
+
+        return scan_chunks(bands, compute, cost, merge, progress)
+    cores = plan(region or bands[0].whole, _with_reading(cost, bands), workers)
+    return run(
+        lambda core: compute(*[band.read(core, cost.halo) for band in bands]),
+        cores,
+        workers,
+        progress,
+    )
+
+
+def map_bands(
+    image: Image,
+    computes: Sequence[Callable[..., None]],
+    outputs: Sequence[Output],
+    cost: Cost,
+    **options: Any,
+) -> list[Any]:
+    """Fill images band by band, calling `computes[band](tile, out=arrays)`.
+
+    Each output's axes end in `(ROWS, COLUMNS)`, which become all the axes that the image has.
+    The options are those of `fill`.
+    """
+    inner = [PLANES, ROWS, COLUMNS][-len(image.shape) :]
+    if image.channel_axis is not None:
+        inner.insert(image.channel_axis, BANDS)
+    outputs = [output._replace(axes=(*output.axes[:-2], *inner)) for output in outputs]
+    layers = [Layer([band], compute) for band, compute in zip(image.bands, computes, strict=True)]
+    return fill(layers, outputs, cost, **options)
+
+
+def map_pixels(
+    image: Image,
+    compute: Callable[..., None],
+    output: Output,
+    cost: Cost,
+    out: Any = None,
+    **options: Any,
+) -> Any:
+    """Fill one image from all bands at once, calling `compute(*tiles, out=[array])`.
+
+    A pixel that is invalid in one band is invalid in all.
+    """
+    return fill([Layer(image.bands, compute)], [output], cost, out=[out], **options)[0]
+
+
+def fill(
+    layers: Sequence[Layer],
+    outputs: Sequence[Output],
+    cost: Cost,
+    *,
+    step: tuple[int, ...] | None = None,
+    out: Sequence[Any] | None = None,
+    workers: int = 1,
+    progress: Progress = None,
+    region: Box | None = None,
+) -> list[Any]:
+    """Compute `outputs` at every `step`-th pixel, into `out` where it holds arrays.
+
+    A layer's function gets, for each output, a writable array over the tile's core, whose last
+    axis is contiguous. Whatever it writes at invalid pixels is replaced: floats become NaN, and
+    other outputs become masked arrays. Dask input gives lazy outputs.
+    """
+    workers = check_workers(workers)
+    bands = [band for layer in layers for band in layer.bands]
+    step = step or (1,) * len(bands[0].shape)
+    given = out or [None] * len(outputs)
+    if any(is_dask(band.array) for band in bands):
+        from cypix._core.chunks import fill_chunks
+
+        if any(array is not None for array in given):
+            raise ValueError("out= does not go with a Dask image: store the lazy result instead")
+        return fill_chunks(layers, outputs, cost, step)
+    region = region or tuple(slice(0, n, s) for n, s in zip(bands[0].shape, step, strict=True))
+    masked = any(band.declares_mask for band in bands)
+    sinks = [
+        Sink(output, region, len(layers), array, masked)
+        for output, array in zip(outputs, given, strict=True)
+    ]
+    check_apart(given, [array for band in bands for array in (band.array, band.mask)])
+
+    def work(task: tuple[Any, ...]) -> None:
+        core, number = task[:-1], task[-1]
+        tiles = sharing_validity([band.read(core, cost.halo) for band in layers[number].bands])
+        arrays = [sink.open(core, number) for sink in sinks]
+        layers[number].compute(*tiles, out=arrays)
+        invalid = None if tiles[0].valid is None else ~tiles[0].valid[tiles[0].core]
+        for sink, array in zip(sinks, arrays, strict=True):
+            sink.close(core, number, array, invalid)
+
+    cores = plan(region, _with_reading(cost, layers[0].bands, sinks), workers)
+    for _ in run(work, Grid(*cores.axes, range(len(layers))), workers, progress):
+        pass
+    return [sink.result() for sink in sinks]
+
+
+def sharing_validity(tiles: Sequence[Tile]) -> list[Tile]:
+    """Tiles of several bands, each invalid wherever one is."""
+    if len(tiles) == 1:
+        return list(tiles)
+    valid = all_of([tile.valid for tile in tiles if tile.valid is not None], tiles[0].pixels.shape)
+    return [tile._replace(valid=valid) for tile in tiles]
+
+
+def _with_reading(cost: Cost, bands: Sequence[Band], sinks: Sequence[Sink] = ()) -> Cost:
+    extra = sum(band.dtype.itemsize + 1 for band in bands) + sum(s.scratch_bytes for s in sinks)
+    return Cost(cost.halo, cost.bytes + extra, cost.nanoseconds)

@@ -1,0 +1,1 @@
+"""Features of single pixels: neighbouring grey levels, local means and derivatives."""

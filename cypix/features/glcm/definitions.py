@@ -1,0 +1,73 @@
+"""The co-occurrence features, and the checked settings that every support shares."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from cypix._core.checks import check_choice, check_flag
+from cypix._core.pairs import COMBINE, Offset, check_features, check_offsets
+from cypix._core.types import Array
+
+# NAMES and KEYS are in the order of the enums in cypix_ext/glcm/formulas.pxd.
+NAMES = (
+    *("contrast", "homogeneity", "energy", "correlation", "idm", "entropy", "max_probability"),
+    *("mean", "variance", "dissimilarity", "difference_variance", "difference_entropy"),
+    *("sum_average", "sum_variance", "sum_entropy", "cluster_shade", "cluster_prominence"),
+    *("autocorrelation", "inverse_variance", "homogeneity_norm", "idm_norm", "imc1", "imc2", "mcc"),
+)
+KEYS = ("difference", "sum", "first", "second", "cell")
+USUAL = ("contrast", "homogeneity", "energy", "correlation", "entropy")
+
+# Features that are the mean of a fraction: its two parts, from d = |i - j| and the number of bins.
+FRACTIONS: dict[str, Callable[[Array, int], tuple[Any, Any]]] = {
+    "homogeneity": lambda d, bins: (1, 1 + d),
+    "idm": lambda d, bins: (1, 1 + d**2),
+    "inverse_variance": lambda d, bins: (d.clip(0, 1), d.clip(1) ** 2),
+    "homogeneity_norm": lambda d, bins: (bins, bins + d),
+    "idm_norm": lambda d, bins: (bins**2, bins**2 + d**2),
+}
+
+
+class Settings(NamedTuple):
+    """What to measure, whatever the pixels and their levels."""
+
+    names: tuple[str, ...]
+    offsets: tuple[Offset, ...]
+    symmetric: bool
+    combine: str | None
+
+    @classmethod
+    def checked(
+        cls,
+        names: tuple[str, ...],
+        distances: Any,
+        offsets: Any,
+        symmetric: Any,
+        combine: Any,
+        axes: int = 2,
+    ) -> "Settings":
+        """Settings from a public call's arguments."""
+        return cls(
+            names,
+            check_offsets(offsets, distances, axes),
+            check_flag("symmetric", symmetric),
+            check_choice("combine", combine, COMBINE),
+        )
+
+    @property
+    def groups(self) -> Sequence[Sequence[Offset]]:
+        """The offsets that are counted into each matrix."""
+        return [self.offsets] if self.combine == "merge" else [[each] for each in self.offsets]
+
+
+def check_names(features: Any) -> tuple[str, ...]:
+    """The features to measure on images, regions or matrices."""
+    return check_features(features, USUAL, NAMES)
+
+
+def check_map_names(features: Any) -> tuple[str, ...]:
+    """The features to measure on windows."""
+    if isinstance(features, str) and features == "all":
+        return NAMES[:-1]
+    if "mcc" in (names := check_names(features)):
+        raise ValueError("mcc has no map, as it needs each window's whole matrix: leave it out")
+    return names

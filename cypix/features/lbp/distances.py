@@ -1,0 +1,82 @@
+"""Distances between histograms."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cypix._core.checks import check_choice
+from cypix._core.image import as_array, loaded
+from cypix._core.types import Array, ImageLike
+
+_BLOCK_VALUES = 2**16
+
+
+def _chi_square(a: Array, b: Array) -> Array:
+    total = a + b
+    return ((a - b) * ((a - b) / np.where(total == 0, 1, total))).sum(axis=-1)
+
+
+_METRICS: dict[str, Callable[[Array, Array], Array]] = {
+    "euclidean": lambda a, b: np.sqrt(np.square(a - b).sum(axis=-1)),
+    "manhattan": lambda a, b: np.abs(a - b).sum(axis=-1),
+    "hellinger": lambda a, b: np.sqrt(np.square(np.sqrt(a) - np.sqrt(b)).sum(axis=-1) / 2),
+    "chi_square": _chi_square,
+    "intersection": lambda a, b: np.abs(a - b).sum(axis=-1) / 2 + np.abs((a - b).sum(axis=-1)) / 2,
+}
+
+
+def histogram_distance(a: ImageLike, b: ImageLike, metric: str = "euclidean") -> Any:
+    """The distance between histograms that lie along the last axis. The other axes broadcast.
+
+    Args:
+        a, b: Histograms, which are not normalised here. NaN gives NaN.
+        metric: One of these, of which the last three refuse negative values.
+
+            - "euclidean": `sqrt(sum (a - b)^2)`
+            - "manhattan": `sum abs(a - b)`
+            - "hellinger": `sqrt(sum (sqrt a - sqrt b)^2 / 2)`
+            - "chi_square": `sum (a - b)^2 / (a + b)`, where 0 / 0 is 0
+            - "intersection": `max(sum a, sum b) - sum min(a, b)`
+
+    Returns:
+        A float for two histograms, and otherwise float64 of the broadcast shape, less the bins.
+
+    Example:
+        >>> histogram_distance([[1, 0], [0.5, 0.5]], [0, 1], "manhattan").tolist()
+        [2.0, 1.0]
+    """
+    measure = _METRICS[check_choice("metric", metric, _METRICS)]
+    pair = [_histograms(name, value, metric) for name, value in (("a", a), ("b", b))]
+    (*one, bins), (*other, other_bins) = (each.shape for each in pair)
+    if bins != other_bins:
+        raise ValueError(f"a and b must have the same number of bins, not {bins} and {other_bins}")
+    try:
+        shape = np.broadcast_shapes(tuple(one), tuple(other))
+    except ValueError:
+        raise ValueError(
+            f"a and b have shapes {pair[0].shape} and {pair[1].shape}, which do not broadcast: "
+            "for all pairs of two tables, give a[:, None] and b"
+        ) from None
+    pair = [np.broadcast_to(each, (1, *shape, bins)) for each in pair]
+    # In blocks, since all pairs of two tables times their bins would not fit in memory.
+    distances, block = np.empty(math.prod(shape)), _BLOCK_VALUES // bins + 1
+    with np.errstate(all="ignore"):
+        for start in range(0, distances.size, block):
+            stop = min(start + block, distances.size)
+            at = np.unravel_index(np.arange(start, stop), (1, *shape))
+            rows = [np.ascontiguousarray(each[at], float) for each in pair]
+            distances[start:stop] = measure(*rows)
+    return distances.reshape(shape) if shape else float(distances[0])
+
+
+def _histograms(name: str, value: ImageLike, metric: str) -> Array:
+    array = loaded(as_array(name, value))
+    if np.ma.isMA(array):
+        array = np.ma.filled(array.astype(float), np.nan)
+    if array.ndim == 0 or array.shape[-1] == 0:
+        raise ValueError(f"{name} must have bins along its last axis, but has shape {array.shape}")
+    if metric not in ("euclidean", "manhattan") and (array < 0).any():
+        raise ValueError(f"the {metric} distance is for histograms, but {name} has negative values")
+    return np.asarray(array)

@@ -1,0 +1,178 @@
+"""Local binary patterns, and the contrast and variance that go with them, as images."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cypix._core.codes import with_mirror
+from cypix._core.image import Image, Tile, as_image
+from cypix._core.results import Output
+from cypix._core.threads import check_workers
+from cypix._core.tiles import Cost, lone_tile, map_bands
+from cypix._core.types import Array, ImageLike, Progress
+from cypix.features.lbp.operators import Circular, Square, ring_cost
+from cypix.features.lbp.ring import Plane, Ring, circle, square
+from cypix_ext.lbp import circular as kernels
+
+
+def lbp(
+    image: ImageLike,
+    *,
+    mask: ImageLike = None,
+    channel_axis: int | None = None,
+    workers: int = 1,
+    out: Any = None,
+    progress: Progress = None,
+) -> Any:
+    """The 3x3 local binary pattern of each pixel (Ojala, Pietikainen and Harwood 1996).
+
+    A bit is 1 where the neighbour is at least the centre. The top left neighbour is the highest
+    bit, and the others follow clockwise. The image is mirrored at its edge, and an invalid
+    neighbour takes the centre's value. The arguments are the common ones of `help(cypix)`.
+
+    Returns:
+        uint8 codes of the image's shape; a masked array where the input is invalid.
+
+    Example:
+        >>> format(lbp([[5, 9, 1], [4, 4, 6], [7, 2, 3]])[1, 1], "08b")
+        '11010011'
+    """
+    checked, operator = as_image(image, mask, channel_axis), Square()
+    cost = operator.cost()
+    if checked.bands[0].dtype.itemsize == 4:  # such integers are widened
+        cost = cost._replace(bytes=9)
+    return _map(checked, operator.fill, np.uint8, cost, out, workers, progress)
+
+
+def circular_lbp(
+    image: ImageLike,
+    points: int = 8,
+    radius: float = 1,
+    *,
+    mapping: str | None = None,
+    mask: ImageLike = None,
+    channel_axis: int | None = None,
+    workers: int = 1,
+    out: Any = None,
+    progress: Progress = None,
+) -> Any:
+    """The circular local binary pattern of each pixel (Ojala, Pietikainen and Maenpaa 2002).
+
+    Bit p is 1 where the bilinear sample at (-R sin(2 pi p / P), R cos(2 pi p / P)) is at least
+    the centre. The image is mirrored at its edge, and an invalid neighbour takes the centre's
+    value.
+
+    Args:
+        image: An array of any real dtype.
+        points: P, from 1 to 32.
+        radius: R, any number above 0 and up to 1,023.
+        mapping: None keeps the pattern. "ri" is its least rotation. "riu2" is its number of ones
+            if it has at most two transitions, and else P + 1. "u2" gives each such pattern a code
+            of its own, as scikit-image's "nri_uniform" does, and the rest P (P - 1) + 2.
+
+    The other arguments are the common ones of `help(cypix)`.
+
+    Returns:
+        Codes of the image's shape, in the narrowest unsigned type; a masked array where the input
+        is invalid.
+
+    Example:
+        >>> circular_lbp([[0, 9, 0], [0, 5, 9], [0, 0, 0]], points=4)[1].tolist()
+        [15, 3, 1]
+    """
+    operator = Circular.checked(points, radius, mapping)
+    checked = as_image(image, mask, channel_axis)
+    return _map(checked, operator.fill, operator.dtype, operator.cost(), out, workers, progress)
+
+
+def lbp_contrast(
+    image: ImageLike,
+    *,
+    mask: ImageLike = None,
+    channel_axis: int | None = None,
+    workers: int = 1,
+    out: Any = None,
+    progress: Progress = None,
+) -> Any:
+    """The contrast C that goes with `lbp` (Ojala, Pietikainen and Harwood 1996).
+
+    It is the mean of the neighbours whose bit is 1, less the mean of the others; 0 if either set
+    is empty. The arguments are the common ones of `help(cypix)`.
+
+    Returns:
+        float32 of the image's shape; NaN where the input is invalid.
+
+    Example:
+        >>> float(lbp_contrast([[6, 6, 6], [2, 4, 8], [2, 2, 2]])[1, 1])
+        4.5
+    """
+    checked, ring = as_image(image, mask, channel_axis), square()
+    fill = partial(_statistic, "contrasts", ring)
+    return _map(checked, fill, np.float32, ring_cost(ring), out, workers, progress)
+
+
+def lbp_variance(
+    image: ImageLike,
+    points: int = 8,
+    radius: float = 1,
+    *,
+    mask: ImageLike = None,
+    channel_axis: int | None = None,
+    workers: int = 1,
+    out: Any = None,
+    progress: Progress = None,
+) -> Any:
+    """VAR, the variance of the samples of `circular_lbp` (Ojala, Pietikainen and Maenpaa 2002).
+
+    It is `mean((sample - mean(sample))^2)` over the ring. The arguments are `circular_lbp`'s.
+
+    Returns:
+        float32 of the image's shape; NaN where the input is invalid.
+
+    Example:
+        >>> float(lbp_variance([[0, 2, 0], [6, 9, 6], [0, 2, 0]], points=4)[1, 1])
+        4.0
+    """
+    checked, ring = as_image(image, mask, channel_axis), circle(points, radius)
+    fill = partial(_statistic, "variances", ring)
+    return _map(checked, fill, np.float32, ring_cost(ring), out, workers, progress)
+
+
+def _statistic(kernel: str, ring: Ring, tile: Tile, out: list[Array]) -> None:
+    plane = Plane(tile, ring.reach)
+    getattr(kernels, kernel)(plane.centres, plane.described(ring), plane.unit, out[0])
+
+
+def _map(
+    image: Image,
+    fill: Callable[..., None],
+    dtype: Any,
+    cost: Cost,
+    out: Any,
+    workers: int,
+    progress: Progress,
+) -> Any:
+    cost = with_mirror(cost, image.shape)
+    if out is None and progress is None and check_workers(workers) == 1:
+        tile = lone_tile(image, cost)
+        if tile is not None:  # the tiler would take as long as the 3x3 patterns of a megapixel
+            fill(tile, [result := _out_of_step(tile.pixels, dtype)])
+            return result
+    fills, outputs = [fill] * len(image.bands), [Output(dtype)]
+    return map_bands(image, fills, outputs, cost, out=[out], workers=workers, progress=progress)[0]
+
+
+def _out_of_step(pixels: Array, dtype: Any) -> Array:
+    """An empty image that starts a quarter of a memory page after `pixels` does.
+
+    Large arrays all start at one place in a page, and the CPU then mistakes each store for one
+    that the next load must wait for.
+    """
+    size = pixels.size * np.dtype(dtype).itemsize
+    if size < 2**20:
+        return np.empty(pixels.shape, dtype)
+    memory = np.empty(size + 4096, np.uint8)
+    start = (pixels.ctypes.data // 16 * 16 + 1024 - memory.ctypes.data) % 4096
+    return np.ndarray(pixels.shape, dtype, memory, start)

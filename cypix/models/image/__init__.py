@@ -1,0 +1,1 @@
+"""`TextureClassifier`, which gives each image a class."""

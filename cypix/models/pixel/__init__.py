@@ -1,0 +1,1 @@
+"""`PixelClassifier`, which gives each pixel a class."""

@@ -1,1 +1,0 @@
-"""Texture measures, as functions on images."""

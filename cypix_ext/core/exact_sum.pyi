@@ -1,0 +1,3 @@
+from cypix._core.types import Array
+
+def add(values: Array, sums: Array) -> None: ...

@@ -1,0 +1,6 @@
+from cypix._core.types import Array
+
+def list_runs(
+    starts: Array, order: Array, pixels: int, rows: int, columns: int, runs: Array
+) -> None: ...
+def paint(runs: Array, first_run: Array, numbers: Array) -> None: ...

@@ -1,3 +1,0 @@
-from cypix._types import Array
-
-def add(values: Array, sums: Array) -> None: ...

@@ -1,0 +1,5 @@
+"""Linear filters and derivatives."""
+
+from cypix_ext import fastest_builds
+
+__getattr__ = fastest_builds(__name__)

@@ -1,0 +1,6 @@
+from cypix._core.types import Array
+
+def count_stencil(
+    levels: Array, core: Array, points: Array, absent: int, counts: Array
+) -> None: ...
+def add_margins(counts: Array, ends: Array, matrices: Array) -> None: ...

@@ -1,5 +1,0 @@
-from cypix._types import Array
-
-def add_sums(
-    image: Array, classes: Array, strip: Array, running: Array, products: Array, sums: Array
-) -> None: ...

@@ -1,0 +1,5 @@
+from cypix._core.types import Array
+
+def medians(
+    pixels: Array, row_length: int, side: int, steps: Array, wires: Array, result: Array
+) -> None: ...

@@ -1,0 +1,3 @@
+from cypix._core.types import Array
+
+def patterns(pixels: Array, top: int, left: int, codes: Array) -> None: ...

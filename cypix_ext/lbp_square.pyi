@@ -1,3 +1,0 @@
-from cypix._types import Array
-
-def patterns(pixels: Array, top: int, left: int, codes: Array) -> None: ...

@@ -1,5 +1,0 @@
-from cypix._types import Array
-
-def quantize(
-    values: Array, shrink: float, low: float, span: float, bins: float, levels: Array
-) -> None: ...

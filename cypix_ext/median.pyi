@@ -1,5 +1,0 @@
-from cypix._types import Array
-
-def medians(
-    pixels: Array, row_length: int, side: int, steps: Array, wires: Array, result: Array
-) -> None: ...

@@ -1,0 +1,5 @@
+"""Sums and histograms of sliding windows."""
+
+from cypix_ext import fastest_builds
+
+__getattr__ = fastest_builds(__name__)

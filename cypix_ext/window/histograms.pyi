@@ -1,0 +1,17 @@
+from cypix._core.types import Array
+
+def count_cells(
+    codes: Array, counted: Array, rows: Array, columns: Array, counts: Array
+) -> None: ...
+def count_regions(codes: Array, regions: Array, counts: Array) -> None: ...
+def slide(
+    codes: Array,
+    counted: Array,
+    half_height: int,
+    half_width: int,
+    rows: Array,
+    columns: Array,
+    strips: Array,
+    window: Array,
+    shares: Array,
+) -> None: ...
