@@ -1,5 +1,6 @@
-"""Compile each `.pyx` in `cypix_ext` for the baseline CPU and, where it asks, again for AVX2.
+"""Compile each `.pyx` in `cypix_ext` for the baseline CPU, and again for the wider ones it asks for.
 
+A kernel asks with a line such as `# Also built for AVX2.` or `# Also built for AVX-512.`
 `CYPIX_CHECKED=1` builds with bounds checks.
 """
 
@@ -11,7 +12,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 KERNELS = Path("cypix_ext")
-AVX2_MARK = "# Also built for AVX2."
+MARKS = {"avx2": "# Also built for AVX2.", "avx512": "# Also built for AVX-512."}
 SHARED = "cypix_ext._cython"  # Cython's memoryview support, compiled once for all modules
 
 CHECKED = os.environ.get("CYPIX_CHECKED") == "1"
@@ -22,11 +23,13 @@ ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 # Fused multiply-add would make results depend on the CPU.
 if PLATFORM.startswith("win"):
-    FLAGS, AVX2_FLAGS = ["/O2", "/fp:precise"], ["/arch:AVX2"]
+    FLAGS = ["/O2", "/fp:precise"]
+    LEVEL_FLAGS = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
 else:
     FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
     FLAGS += [] if "-g" in os.environ.get("CFLAGS", "").split() else ["-g0"]
-    AVX2_FLAGS = ["-mavx2"]
+    AVX512 = [f"-mavx512{part}" for part in ("f", "cd", "bw", "dq", "vl", "vbmi")]  # as in cpu.h
+    LEVEL_FLAGS = {"avx2": ["-mavx2"], "avx512": [*AVX512, "-mprefer-vector-width=512"]}
 
 
 def extension(name: str, source: Path, flags: list[str]) -> Extension:
@@ -53,8 +56,9 @@ GENERATED.mkdir(parents=True, exist_ok=True)
 extensions = [extension(SHARED, GENERATED / "_cython.c", [])]
 for kernel in sorted(KERNELS.rglob("*.pyx")):
     extensions.append(variant(kernel, "baseline", []))
-    if X86_64 and AVX2_MARK in kernel.read_text(encoding="utf-8"):
-        extensions.append(variant(kernel, "avx2", AVX2_FLAGS))
+    for level, mark in MARKS.items():
+        if X86_64 and mark in kernel.read_text(encoding="utf-8"):
+            extensions.append(variant(kernel, level, LEVEL_FLAGS[level]))
 
 setup(
     ext_modules=cythonize(

@@ -1,8 +1,8 @@
 """The compiled loops of cypix. Private: they trust their arguments.
 
 `from cypix_ext.folder import name` gives the fastest build of `name.pyx` that this CPU can run.
-`CYPIX_KERNELS=baseline` lowers the choice. Nothing raises it, because AVX2 code kills the
-process on a CPU without AVX2.
+`CYPIX_KERNELS=avx2` or `baseline` lowers the choice. Nothing raises it, because an instruction
+that the CPU lacks kills the process.
 """
 
 import os
@@ -11,6 +11,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
+INSTRUCTION_SETS = ("baseline", "avx2", "avx512")  # each includes those before it
+
 
 def _instruction_set() -> str:
     if find_spec("cypix_ext._cpu_baseline") is None:
@@ -18,10 +20,11 @@ def _instruction_set() -> str:
             f"cypix's kernels are not compiled in {__path__[0]}. If that is a checkout, run "
             "`pip install -e .` in it, or start Python in another folder to use the installed copy"
         )
-    wanted = os.environ.get("CYPIX_KERNELS") or "avx2"
-    if wanted not in ("baseline", "avx2"):
-        raise ImportError(f"CYPIX_KERNELS must be 'baseline' or 'avx2', not {wanted!r}")
-    return wanted if import_module("cypix_ext._cpu_baseline").has_avx2() else "baseline"
+    wanted = os.environ.get("CYPIX_KERNELS") or INSTRUCTION_SETS[-1]
+    if wanted not in INSTRUCTION_SETS:
+        raise ImportError(f"CYPIX_KERNELS must be 'baseline', 'avx2' or 'avx512', not {wanted!r}")
+    supported: int = import_module("cypix_ext._cpu_baseline").widest_instruction_set()
+    return INSTRUCTION_SETS[min(INSTRUCTION_SETS.index(wanted), supported)]
 
 
 INSTRUCTION_SET = _instruction_set()
@@ -31,7 +34,7 @@ def fastest_builds(package: str) -> Callable[[str], ModuleType]:
     """The `__getattr__` of a folder of kernels, which imports the best build of each."""
 
     def find(name: str) -> ModuleType:
-        for level in (INSTRUCTION_SET, "baseline"):
+        for level in INSTRUCTION_SETS[INSTRUCTION_SETS.index(INSTRUCTION_SET) :: -1]:
             if find_spec(module := f"{package}._{name}_{level}"):
                 return import_module(module)
         raise AttributeError(f"module {package!r} has no attribute {name!r}")

@@ -1,8 +1,9 @@
 # What this CPU can run.
 
 cdef extern from "cpu.h":
-    bint cypix_has_avx2()
+    int cypix_widest_instruction_set()
 
 
-def has_avx2():
-    return cypix_has_avx2()
+def widest_instruction_set():
+    """An index into `cypix_ext.INSTRUCTION_SETS`."""
+    return cypix_widest_instruction_set()
