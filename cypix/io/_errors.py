@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+DAMAGED = "the file is damaged or of a kind that cannot be read: "
+CUT_SHORT = "the file is cut short: copy or save it again"
+
 
 class FileError(ValueError):
     """A file cannot be used. The message starts with its name."""
@@ -13,6 +16,10 @@ class FileError(ValueError):
 
     def __str__(self) -> str:
         return "{}: {}".format(*self.args)
+
+
+class Refusal(ValueError):
+    """Why a file cannot be used, in words for the user. `blaming` adds only the file's name."""
 
 
 def reason(error: BaseException) -> str:
@@ -33,6 +40,5 @@ def blaming(path: Path, prefix: str = "") -> Iterator[None]:
     except FileError:
         raise
     except Exception as error:
-        raise FileError(
-            path, ("" if isinstance(error, MemoryError) else prefix) + reason(error)
-        ) from error
+        is_clear = isinstance(error, MemoryError | Refusal)
+        raise FileError(path, ("" if is_clear else prefix) + reason(error)) from error

@@ -24,32 +24,64 @@ _TURNS = {
     8: (True, True, False),
 }
 
+# A nodata value near the end of float32's range is often written down with only six digits.
+_HUGE, _SIX_DIGITS = 1e38, 1e-5
+
+
+class Channel(NamedTuple):
+    """What a file says about one of its channels.
+
+    Attributes:
+        role: "red", "green", "blue", "alpha" or "".
+        name: The name that the file gives it, or "".
+        scaling: The scale and offset from stored to physical values, if the format can hold them.
+    """
+
+    role: str = ""
+    name: str = ""
+    scaling: tuple[float, float] | None = None
+
 
 class Page(NamedTuple):
     """One stored picture.
 
     Attributes:
         size: (rows, columns).
-        channels: A name for each: "red", "green", "blue", "alpha", any other, or "".
-        read: `read(box, channel)` gives the values, masked where the file has no data.
+        read: `read(box, channel)` gives the stored values, masked where the file has no data.
         palette: Rows of red, green, blue and alpha, if the first channel holds indices.
-        lossy: Whether it is a JPEG, whose values are only near those that were saved.
+        black: The value that stands for black, if the first channel stores white as zero.
+        lossy: Whether its values are only near those that were saved, as a JPEG's are.
     """
 
     size: tuple[int, int]
-    channels: Sequence[str]
+    channels: Sequence[Channel]
     dtype: np.dtype[Any]
     read: Callable[[Box, int], Array]
     palette: Array | None = None
+    black: int | None = None
     lossy: bool = False
 
 
 class Plane(NamedTuple):
-    """One band. `read(box)` gives its values, masked where they are invalid."""
+    """One band of a page or volume. `read(box)` gives its values, masked where they are invalid."""
 
-    name: str
+    channel: Channel
     dtype: np.dtype[Any]
     read: Callable[[Box], Array]
+
+    def then(self, change: Callable[[Array], Array], dtype: Any = None) -> "Plane":
+        """The same band with `change` applied to its values. Masked ones stay masked."""
+
+        def read(box: Box) -> Array:
+            values = self.read(box)
+            return masked(change(np.asarray(values)), np.ma.getmask(values))
+
+        return Plane(self.channel, np.dtype(dtype or self.dtype), read)
+
+
+def with_roles(*roles: str) -> list[Channel]:
+    """Unnamed channels."""
+    return [Channel(role) for role in roles]
 
 
 def masked(values: Array, *invalid: Array | np.bool_) -> Array:
@@ -60,19 +92,25 @@ def masked(values: Array, *invalid: Array | np.bool_) -> Array:
     return np.ma.MaskedArray(np.asarray(values), mask) if mask.any() else np.asarray(values)
 
 
-def array_page(mapped: Callable[[], Array], channels: Sequence[str] | None = None) -> Page:
-    """The page of (rows, columns) or (rows, columns, channels) that `mapped()` gives.
+def stacked(pieces: Sequence[Array], axis: int) -> Array:
+    """`numpy.stack`, which keeps masks if there are any."""
+    return (np.ma.stack if any(map(np.ma.isMA, pieces)) else np.stack)(pieces, axis)
 
-    It is called for each read, since a memory map that stayed open would come to fill memory.
-    Unless they are named, three channels are colour.
-    """
-    pixels = np.atleast_3d(mapped())
-    (rows, columns, count), dtype = pixels.shape, pixels.dtype.newbyteorder("=")
 
-    def read(box: Box, channel: int) -> Array:
-        return np.array(np.atleast_3d(mapped())[box[0], box[1], channel], dtype)
+def without(nodata: Sequence[float], values: Array) -> Array:
+    """`values`, masked where they are one of `nodata`."""
+    return masked(values, *(_equals(np.asarray(values), value) for value in nodata))
 
-    return Page((rows, columns), channels or (RGB if count == 3 else [""] * count), dtype, read)
+
+def _equals(values: Array, nodata: float) -> Array:
+    if values.dtype.kind != "f":
+        return values == (int(nodata) if float(nodata).is_integer() else nodata)
+    if np.isnan(nodata):
+        return np.isnan(values)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if _HUGE < abs(nodata) < np.inf:
+            return np.abs(values.astype(np.float64) / nodata - 1) < _SIX_DIGITS
+        return values == values.dtype.type(nodata)  # rounded as the pixels were
 
 
 def upright(page: Page, orientation: Any) -> Page:
@@ -93,44 +131,66 @@ def upright(page: Page, orientation: Any) -> Page:
     return page._replace(size=size, read=read)
 
 
+def planes(page: Page, nodata: Sequence[float] = (), *, stored: bool = False) -> list[Plane]:
+    """The page's bands, masked where they are transparent, have no data or equal `nodata`.
+
+    A palette gives its colours, or one band if they are all grey, and white is the greatest value.
+    With `stored`, palette indices and inverted values stay as they are.
+    """
+
+    def plane(index: int) -> Plane:
+        return Plane(page.channels[index], page.dtype, lambda box: page.read(box, index))
+
+    every = list(map(plane, range(len(page.channels))))
+    alphas = [band for band in every if band.channel.role == "alpha"]
+    bands = [band for band in every if band.channel.role != "alpha"]
+    if (palette := page.palette) is not None:
+        if not palette[:, 3].all():
+            alphas.append(bands[0].then(palette[:, 3].take))
+        bands = bands if stored else _palette_colours(bands[0], palette)
+    elif (black := page.black) is not None and not stored:
+        bands[0] = bands[0].then(lambda values: black - values)
+    if nodata:
+        bands = [band.then(partial(without, nodata)) for band in bands]
+    if as_colour(bands):
+        bands = [band._replace(read=partial(_read_colour, band, bands)) for band in bands]
+    if alphas:
+        bands = [band._replace(read=partial(_read_opaque, band, alphas)) for band in bands]
+    return bands
+
+
 def stored_planes(page: Page) -> list[Plane]:
-    """The channels other than alpha, masked where transparent. Palette indices stay indices."""
-    alphas = [i for i, name in enumerate(page.channels) if name == "alpha"]
+    """The page's bands with their stored values."""
+    return planes(page, stored=True)
 
-    def read(channel: int, box: Box) -> Array:
-        values = page.read(box, channel)
-        clear = [np.asarray(page.read(box, alpha)) == 0 for alpha in alphas]
-        if page.palette is not None and not page.palette[:, 3].all():
-            clear.append(page.palette[:, 3][np.asarray(values)] == 0)
-        return masked(values, *clear)
 
+def _palette_colours(indices: Plane, palette: Array) -> list[Plane]:
+    is_grey = (palette[:, :3] == palette[:, :1]).all()
+    channels = [indices.channel._replace(role="")] if is_grey else with_roles(*RGB)
     return [
-        Plane(name, page.dtype, partial(read, i))
-        for i, name in enumerate(page.channels)
-        if i not in alphas
+        indices.then(palette[:, i].take, palette.dtype)._replace(channel=channel)
+        for i, channel in enumerate(channels)
     ]
 
 
-def planes(page: Page) -> list[Plane]:
-    """The page's bands. A palette gives its colours, or one band if they are all grey."""
-    stored = stored_planes(page)
-    if (palette := page.palette) is None:
-        return stored
+def _read_colour(band: Plane, colour: Sequence[Plane], box: Box) -> Array:
+    """A colour pixel has no data only if none of its channels has: pure yellow has no blue."""
+    values = band.read(box)
+    blank = np.ma.getmask(values)
+    for other in colour:
+        if other is not band and blank.any():
+            blank = blank & np.ma.getmask(other.read(box))
+    return masked(np.asarray(values), blank)
 
-    def read(table: Array, box: Box) -> Array:
-        indices = stored[0].read(box)
-        return masked(table[np.asarray(indices)], np.ma.getmask(indices))
 
-    names = [""] if (palette[:, :3] == palette[:, :1]).all() else RGB
-    return [
-        Plane(name, palette.dtype, partial(read, palette[:, i])) for i, name in enumerate(names)
-    ]
+def _read_opaque(band: Plane, alphas: Sequence[Plane], box: Box) -> Array:
+    return masked(band.read(box), *(np.asarray(alpha.read(box)) == 0 for alpha in alphas))
 
 
 def as_colour(bands: Sequence[Plane]) -> list[Plane] | None:
     """The bands in the order red, green, blue, if that is what they are."""
-    by_name = {band.name: band for band in bands}
-    return [by_name[name] for name in RGB] if len(bands) == 3 and set(by_name) == {*RGB} else None
+    by_role = {band.channel.role: band for band in bands}
+    return [by_role[role] for role in RGB] if len(bands) == 3 and set(by_role) == {*RGB} else None
 
 
 def greyed(bands: list[Plane]) -> list[Plane]:
@@ -148,4 +208,5 @@ def greyed(bands: list[Plane]) -> list[Plane]:
             values = (total if dtype.kind == "f" else np.floor(total, out=total)).astype(dtype)
         return masked(values, *map(np.ma.getmask, parts))
 
-    return [Plane("", dtype, read)]
+    scalings = {band.channel.scaling for band in colour}
+    return [Plane(Channel(scaling=scalings.pop() if len(scalings) == 1 else None), dtype, read)]

@@ -1,39 +1,88 @@
 """PNG, JPEG, BMP and GIF files, which are decoded whole."""
 
-from pathlib import Path
+import os
+from contextlib import closing
+from typing import Any
 
 import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
 from cypix._core.types import Array
-from cypix.io._errors import FileError
-from cypix.io._pages import RGB, Page, array_page, upright
+from cypix.io._arrays import array_contents
+from cypix.io._contents import Contents
+from cypix.io._datasets import georeference
+from cypix.io._errors import CUT_SHORT, FileError
+from cypix.io._flir import sensor_values
+from cypix.io._gdal import DRIVERS, Dataset
+from cypix.io._pages import RGB, Page, upright, with_roles
+from cypix.io._sources import Source
 
-_CHANNELS = {1: ("",), 2: ("", "alpha"), 3: RGB, 4: (*RGB, "alpha")}
+_ROLES = {1: ("",), 2: ("", "alpha"), 3: RGB, 4: (*RGB, "alpha")}
 _PNG_DEPTH = 24  # the byte of a PNG file that holds its bits a sample
+_GIF_END = b"\0;"
+_GIF_PADDING = 128  # some programs leave a few bytes after the end
 
 
-def picture_pages(path: Path) -> list[Page]:
+def read_picture(source: Source) -> Contents:
     """The frames of a picture, upright."""
-    with Image.open(path, formats=["PNG", "JPEG", "BMP", "GIF"]) as image:
+    with source.open() as file, Image.open(file, formats=["PNG", "JPEG", "BMP", "GIF"]) as image:
+        # Pillow takes a GIF that ends between two frames for a shorter one.
+        if image.format == "GIF" and _GIF_END not in source.mapped()[-_GIF_PADDING:]:
+            raise FileError(source.path, CUT_SHORT)
+        is_jpeg = image.format in ("JPEG", "MPO")
         # A JPEG's further frames are thumbnails and depth maps.
-        frames = [image] if image.format == "MPO" else ImageSequence.Iterator(image)
-        pages = [_frame(frame) for frame in frames]
+        count = 1 if is_jpeg else getattr(image, "n_frames", 1)
+        pages = []
+        for frame in [image] if is_jpeg else ImageSequence.Iterator(image):
+            _check_pixels(source, count * frame.width * frame.height)
+            pages.append(_frame(frame)._replace(lossy=is_jpeg))
+        if len(pages) < count:
+            raise FileError(source.path, CUT_SHORT)
+        if (counts := sensor_values(getattr(image, "applist", ()))) is not None:
+            pages = [_page(counts)]
         if image.format == "PNG" and image.mode != "P":
             # Pillow cuts 16-bit colour to 8 bits, and misses a transparent level under 8 bits.
-            encoded = path.read_bytes()
-            deep = encoded[_PNG_DEPTH] == 16
-            if len(pages) == 1 and (deep or "transparency" in image.info):
-                pages = [_page(imagecodecs.png_decode(encoded))]
-            elif deep and pages[0].dtype == np.uint8:
-                raise FileError(path, "its frames have 16-bit colour or alpha: save it as a TIFF")
+            is_deep = source.mapped()[_PNG_DEPTH] == 16
+            if count == 1 and (is_deep or "transparency" in image.info):
+                pages = [_page(imagecodecs.png_decode(source.mapped()))]
+            elif is_deep and pages[0].dtype == np.uint8:
+                raise FileError(
+                    source.path, "its frames have 16-bit colour or alpha: save it as a TIFF"
+                )
         try:
             orientation = image.getexif().get(ExifTags.Base.Orientation)
         except SyntaxError:  # viewers pass over a garbled EXIF block too
             orientation = None
-    lossy = image.format in ("JPEG", "MPO")
-    return [upright(page._replace(lossy=lossy), orientation) for page in pages]
+    if len({page.size for page in pages}) > 1:
+        raise FileError(source.path, "its frames are not all of one size")
+    axes = (("T", len(pages)),) if len(pages) > 1 else ()
+    if place := _georeference(source):  # which refers to the pixels as they are stored
+        return Contents(pages, axes, place)
+    return Contents([upright(page, orientation) for page in pages], axes)
+
+
+def _georeference(source: Source) -> dict[str, Any]:
+    """Where the picture lies on the map, if a world file or GDAL's side-car file says so."""
+    if (path := source.file) is None:
+        return {}
+    suffix = path.suffix.lower()
+    worlds = (f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld")  # such as .pgw and .pngw
+    names = [f"{path.stem}{each}" for each in (*worlds, *map(str.upper, worlds))]
+    if not any(os.path.isfile(path.parent / name) for name in (*names, f"{path.name}.aux.xml")):
+        return {}
+    with closing(Dataset(source, DRIVERS[source.format()])) as dataset:
+        return georeference(dataset)
+
+
+def _check_pixels(source: Source, pixels: int) -> None:
+    """Pillow refuses one frame of twice its `MAX_IMAGE_PIXELS`, but any number of smaller ones."""
+    if Image.MAX_IMAGE_PIXELS and pixels > 2 * Image.MAX_IMAGE_PIXELS:
+        raise FileError(
+            source.path,
+            f"its frames have {pixels:,} pixels in all, over the limit of "
+            f"{2 * Image.MAX_IMAGE_PIXELS:,}: save it as a TIFF",
+        )
 
 
 def _frame(frame: Image.Image) -> Page:
@@ -54,4 +103,5 @@ def _frame(frame: Image.Image) -> Page:
 
 
 def _page(pixels: Array) -> Page:
-    return array_page(lambda: pixels, _CHANNELS[np.atleast_3d(pixels).shape[2]])
+    pixels = np.atleast_3d(pixels)
+    return array_contents(lambda: pixels, "YXS", with_roles(*_ROLES[pixels.shape[2]])).pages[0]

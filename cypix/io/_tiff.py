@@ -1,172 +1,126 @@
-"""Reading TIFF and GeoTIFF. tifffile says what the pages are, and GDAL reads windows of them."""
+"""Reading TIFF and GeoTIFF: which pages hold the image, and along which axes they lie."""
 
-from collections.abc import Callable
-from functools import lru_cache, partial
-from pathlib import Path
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import tifffile
-from rasterio.enums import MaskFlags
-from rasterio.windows import Window
+from tifffile import TiffPage
 
-from cypix._core.types import Array, Box
-from cypix.io._errors import FileError
-from cypix.io._gdal import LOCK, is_complete, open_dataset
-from cypix.io._pages import RGB, Page, array_page, masked, upright
+from cypix._core.types import Array
+from cypix.io._arrays import array_contents, guess_axes, raw_array
+from cypix.io._contents import AXIS_WORDS, Contents, with_axes, wrong_axes
+from cypix.io._errors import CUT_SHORT, FileError
+from cypix.io._gdal import is_complete
+from cypix.io._pages import Page
+from cypix.io._sources import Source
+from cypix.io._tiff_descriptions import Description, describe
+from cypix.io._tiff_pages import PageReader, page_size
 
-_OPEN_PAGES = 8  # each takes a file descriptor
-_NARROW = 16
-# JPEG 2000, JPEG XR, JPEG XL and PNG, which microscopes write and rasterio's GDAL lacks.
-_RARE_CODECS = (33003, 33004, 33005, 34712, 22610, 34934, 50002, 52546, 34933)
 
-
-def tiff_pages(path: Path) -> tuple[list[Page], dict[str, Any]]:
-    """The pages of the greatest size, which leaves out thumbnails, and their georeference."""
-    with path.open("rb") as file, tifffile.TiffFile(file) as tiff:
+def read_tiff(source: Source, axes: str | None, volume: bool) -> Contents:
+    """The pages of the greatest size, which leaves out thumbnails and pyramids."""
+    # `_multifile` keeps tifffile from opening the other files that an OME description names.
+    with source.open() as file, tifffile.TiffFile(file, _multifile=False) as tiff:
+        tiff.pages.cache = True
         if not is_complete(tiff):
-            raise FileError(path, "the file is cut short: copy or save it again")
+            raise FileError(source.path, CUT_SHORT)
         every = [page.aspage() for page in tiff.pages]
         pictures = [page for page in every if not page.is_mask] or every
-        largest = max(pictures, key=lambda page: page.imagelength * page.imagewidth)
-        chosen = [page for page in pictures if _size(page) == _size(largest)]
-        if (tiff.is_imagej or tiff.is_shaped) and (pages := _array_pages(path, tiff.series[0])):
-            return pages, {}
-
-        if not tiff.is_geotiff and not all(map(_suits_gdal, chosen)):
-            orientation = largest.tags.valueof("Orientation")
-            return [upright(page, orientation) for tags in chosen for page in _decoded(tags)], {}
-
-        @lru_cache(_OPEN_PAGES)
-        def dataset(offset: int) -> Any:
-            return open_dataset(path, page_offset=0 if offset == every[0].offset else offset)
-
-        with LOCK:
-            georeference = _georeference(dataset(chosen[0].offset))
-            pages = [_page(path, tags, partial(dataset, tags.offset)) for tags in chosen]
-        # Map coordinates refer to the pixels as they are stored.
-        orientation = None if georeference else chosen[0].tags.valueof("Orientation")
-    return [upright(page, orientation) for page in pages], georeference
+        size = max(map(page_size, pictures), key=math.prod)
+        described = describe(tiff, [page for page in pictures if page_size(page) == size])
+        reader = PageReader(source, tiff, described.pages, has_masks=len(pictures) < len(every))
+        contents = _arranged(reader, described, axes, volume)
+    if described.channel_names or described.scaling:
+        contents = contents._replace(pages=_annotated(contents, described))
+    return contents._replace(
+        georeference=reader.georeference, geometry=described.geometry, closers=reader.closers
+    )
 
 
-def _array_pages(path: Path, series: Any) -> list[Page]:
-    """The pages of a file whose own note of its shape overrules its layout, if it is one."""
-    if series.is_truncated:  # a large ImageJ stack lists only its first frame
-
-        def frame(number: int) -> Array:
-            return tifffile.memmap(path, mode="r").reshape(-1, *series.keyframe.shape)[number]
-
-        return [array_page(partial(frame, i)) for i in range(series.size // series.keyframe.size)]
-    # Unless told otherwise, tifffile saves (rows, columns, bands) as a narrow page for each row.
-    *sides, last = series.shape
-    if series.axes == "QYX" and last < min(*sides, max(_NARROW, min(sides) // 2)):
-        pixels = series.asarray()
-        return [array_page(lambda: pixels)]
-    return []
-
-
-def _suits_gdal(tags: Any) -> bool:
-    deep_jpeg = tags.compression == tifffile.COMPRESSION.JPEG and tags.bitspersample != 8
-    return tags.compression not in _RARE_CODECS and tags.imagedepth == 1 and not deep_jpeg
-
-
-def _decoded(tags: Any) -> list[Page]:
-    """A page, or the slices of a volume, decoded whole."""
-    planar, depth, rows, columns, interleaved = tags.shaped
-    slices = np.moveaxis(tags.asarray().reshape(tags.shaped), 0, -1)
-    slices = slices.reshape(depth, rows, columns, planar * interleaved)
-    slices = slices.view(np.uint8) if slices.dtype == bool else slices  # to index a palette
-    extras = ["alpha" if kind else "" for kind in tags.extrasamples]
-    count = planar * interleaved - len(extras)
-    channels = [*(RGB if count == 3 else [""] * count), *extras]
-    nodata = tags.nodata if "GDAL_NODATA" in tags.tags else None
-    pages = [array_page(partial(np.asarray, pixels), channels) for pixels in slices]
-    return [_interpreted(page, tags, nodata) for page in pages]
-
-
-def _size(tags: Any) -> tuple[int, int]:
-    return tags.imagelength, tags.imagewidth
-
-
-def _georeference(dataset: Any) -> dict[str, Any]:
-    points, points_crs = dataset.gcps
-    found = {
-        "crs": dataset.crs or points_crs,
-        "transform": None if dataset.transform.is_identity else dataset.transform,
-        "gcps": points,
-        "rpcs": dataset.rpcs,
+def _arranged(
+    reader: PageReader, described: Description, given: str | None, volume: bool
+) -> Contents:
+    """The pages along the axes that the caller gives, or else the file states or shows."""
+    first = described.pages[0]
+    shape, axes = described.shape, described.axes
+    if not shape:
+        count = len(described.pages)
+        if count == 1 and first.imagedepth == 1:
+            contents = Contents(reader.pages())
+            return with_axes(contents, given) if given else contents
+        if not given and first.imagedepth == 1:
+            return Contents(reader.pages(), (("I", count),))
+        shape, axes = (count, *first.shape), f"I{first.axes}"
+    elif not axes and not given:
+        axes = _unstated_axes(shape, first, volume)
+    if given and len(given) != len(shape):
+        shape = tuple(length for length in shape if length > 1)
+        if len(given) != len(shape) and len(shape) > 2:
+            raise wrong_axes(given, shape)
+        given = given if len(given) == len(shape) else "YX"
+    lengths = {
+        letter: length
+        for letter, length in zip(given or axes, shape, strict=True)
+        if length > 1 or letter in "YX"
     }
-    return {name: value for name, value in found.items() if value}
+    axes, shape = "".join(lengths), tuple(lengths.values())
+
+    outer = len(axes) - len(first.axes)
+    is_page_by_page = (
+        first.imagedepth == 1
+        and math.prod(shape[:outer]) == len(described.pages)
+        and shape[outer:] == first.shape
+        and axes.find("YX", outer) - outer == first.axes.find("YX")
+    )
+    if not is_page_by_page:
+        return reader.as_stored(array_contents(_whole(reader.source, described, shape), axes))
+    pages = reader.pages(is_colour=not axes[outer:].startswith("C"))
+    if not {*axes[:outer]} <= {*AXIS_WORDS}:
+        return Contents(pages, (("I", len(pages)),))
+    return with_axes(Contents(pages, tuple(lengths.items())[:outer]), axes)
 
 
-def _page(path: Path, tags: Any, dataset: Callable[[], Any]) -> Page:
-    source = dataset()
-    if source.dtypes[0].startswith("complex"):
-        raise FileError(path, "it holds complex numbers: save their magnitude instead")
-    channels = [
-        role.name if role.name in (*RGB, "alpha") else description or ""
-        for role, description in zip(source.colorinterp, source.descriptions, strict=True)
-    ]
-    if source.count == 1:  # whatever it was in the file that it was cut from
-        channels = [source.descriptions[0] or ""]
-    has_mask = source.mask_flag_enums[0] in ([MaskFlags.per_dataset], [MaskFlags.nodata])
-
-    def read(box: Box, channel: int) -> Array:
-        window = Window.from_slices(*box)
-        with LOCK:
-            values = dataset().read(channel + 1, window=window)
-            invalid = [dataset().read_masks(channel + 1, window=window) == 0] if has_mask else []
-        return masked(values, *invalid)
-
-    # GDAL ignores nodata in a file that also has a mask, so it is applied again.
-    page = Page(_size(tags), channels, np.dtype(source.dtypes[0]), read)
-    return _interpreted(page, tags, source.nodata)
+def _unstated_axes(shape: Sequence[int], first: TiffPage, volume: bool) -> str:
+    """The axes of an array that tifffile saved without them."""
+    outer = len(shape) - len(first.axes)
+    if first.samplesperpixel == 1 and first.imagedepth == 1:
+        return guess_axes(shape, volume).replace("Q", "I")
+    if volume and first.axes == "SYX" and not outer:  # it takes three or four slices for colour
+        return "ZYX"
+    if outer > 1:
+        return guess_axes(shape, volume)
+    return "I" * outer + first.axes
 
 
-def _interpreted(page: Page, tags: Any, nodata: Any) -> Page:
-    """Stored values, with what the tags say of them: nodata, a palette, or white as zero."""
-    if nodata is not None and page.dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            nodata = np.array(nodata).astype(tags.dtype or page.dtype)  # rounded as the pixels were
-    palette = _palette(tags)
-    inverted = palette is None and tags.photometric == tifffile.PHOTOMETRIC.MINISWHITE
-    white = {"i": -1, "f": 1}.get(page.dtype.kind, 2 ** np.max(tags.bitspersample).item() - 1)
-
-    def read(box: Box, channel: int) -> Array:
-        stored = page.read(box, channel)
-        values = np.asarray(stored)
-        invalid = [np.ma.getmask(stored), *([] if nodata is None else [values == nodata])]
-        return masked(white - values if inverted and channel == 0 else values, *invalid)
-
-    lossy = tags.compression == tifffile.COMPRESSION.JPEG
-    channels = [
-        "" if name == "alpha" and _is_picture(page, i) else name
-        for i, name in enumerate(page.channels)
-    ]
-    return page._replace(channels=channels, read=read, palette=palette, lossy=lossy)
+def _whole(source: Source, described: Description, shape: Sequence[int]) -> Callable[[], Array]:
+    """All the pages as one array, for a file whose pages are not the planes of its image."""
+    pages, first = described.pages, described.pages[0]
+    start = first.dataoffsets[0]
+    if all(
+        page.is_final and page.dataoffsets[0] == start + number * first.nbytes
+        for number, page in enumerate(pages)
+    ):
+        dtype = first.dtype.newbyteorder(first.parent.byteorder)
+        return raw_array(source, start, dtype, shape)
+    pixels = np.empty((len(pages), *first.shape), first.dtype)
+    for page, out in zip(pages, pixels, strict=True):
+        out[...] = page.asarray()
+    return lambda: pixels.reshape(shape)
 
 
-def _is_picture(page: Page, channel: int) -> bool:
-    """GDAL and tifffile call a fourth band alpha unless told otherwise, even near infrared.
-
-    Real alpha is mostly clear or of one opacity. The middle of the page is taken as typical.
-    """
-    box = tuple(slice(max(side // 2 - 256, 0), min(side // 2 + 256, side)) for side in page.size)
-    values = np.asarray(page.read(box, channel))
-    counts = np.unique(values[values != 0], return_counts=True)[1]
-    return len(counts) > 16 and counts.max() < counts.sum() / 2
-
-
-def _palette(tags: Any) -> Array | None:
-    """The colour table. Grey of under 8 bits gets one that spans black to white."""
-    if tags.photometric == tifffile.PHOTOMETRIC.PALETTE:
-        if tags.bitspersample > 8:
-            return np.stack([*tags.colormap, np.ones_like(tags.colormap[0])], 1)
-        # 8-bit colours are stored in the high byte, or by some programs in the low.
-        rgb = tags.colormap >> (8 if tags.colormap.max() > 255 else 0)
-    elif tags.samplesperpixel == 1 and tags.bitspersample < 8:
-        greys = np.linspace(0, 255, 2**tags.bitspersample).round()
-        rgb = [greys[::-1] if tags.photometric == tifffile.PHOTOMETRIC.MINISWHITE else greys] * 3
-    else:
-        return None
-    return np.stack([*rgb, np.full(len(rgb[0]), 255)], 1).astype(np.uint8)
+def _annotated(contents: Contents, described: Description) -> list[Page]:
+    """The pages with the channel names and the calibration that the description gives."""
+    count = dict(contents.axes).get("C", 1) * len(contents.pages[0].channels)
+    names = described.channel_names if len(described.channel_names) == count else [""] * count
+    pages = []
+    for page, position in zip(contents.pages, contents.positions(), strict=True):
+        start = position.get("C", 0) * len(page.channels)
+        channels = [
+            channel._replace(
+                name=names[start + i] or channel.name, scaling=described.scaling or channel.scaling
+            )
+            for i, channel in enumerate(page.channels)
+        ]
+        pages.append(page._replace(channels=channels))
+    return pages
