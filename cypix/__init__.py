@@ -28,11 +28,13 @@ __version__ = "0.1.0"
 # A name's module is loaded on first use, so that a program pays only for what it calls.
 # Type checkers read __init__.pyi.
 _NAMES = {
-    "_core.levels": ["quantize"],
+    "_core.maps": ["measure_map"],
+    "_core.quantize": ["bin_edges", "quantize"],
+    "_core.tables": ["measure"],
     "classifiers.extended": ["ExtendedNeighbors"],
     "classifiers.linear": ["LinearDiscriminant"],
     "classifiers.neighbors": ["KNeighbors", "edit_neighbors"],
-    "models._files": ["load"],
+    "models.loading": ["load"],
     "models.cluster": ["cluster"],
     "models.pixel.classifier": ["PixelClassifier"],
     "models.image.classifier": ["TextureClassifier"],
@@ -50,7 +52,7 @@ __all__ = sorted(["features", *(name for names in _NAMES.values() for name in na
 
 
 def __getattr__(name: str) -> object:
-    if name in ("features", "io"):
+    if name in ("features", "io", "workflows"):
         return import_module(f"cypix.{name}")
     for module, names in _NAMES.items():
         if name in names:

@@ -1,5 +1,8 @@
 from cypix import features as features
-from cypix._core.levels import quantize as quantize
+from cypix._core.maps import measure_map as measure_map
+from cypix._core.quantize import bin_edges as bin_edges
+from cypix._core.quantize import quantize as quantize
+from cypix._core.tables import measure as measure
 from cypix.classifiers.extended import ExtendedNeighbors as ExtendedNeighbors
 from cypix.classifiers.linear import LinearDiscriminant as LinearDiscriminant
 from cypix.classifiers.neighbors import KNeighbors as KNeighbors
@@ -19,9 +22,9 @@ from cypix.features.rdm.functions import rdm as rdm
 from cypix.features.rdm.functions import rdm_features as rdm_features
 from cypix.features.rdm.functions import rdm_vectors as rdm_vectors
 from cypix.features.rdm.maps import rdm_map as rdm_map
-from cypix.models._files import load as load
 from cypix.models.cluster import cluster as cluster
 from cypix.models.image.classifier import TextureClassifier as TextureClassifier
+from cypix.models.loading import load as load
 from cypix.models.pixel.classifier import PixelClassifier as PixelClassifier
 from cypix.models.superslice import superslice as superslice
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cypix._core import tiles as _tiles
+from cypix._core import tiles
 
 settings.register_profile(
     "seeded",
@@ -34,4 +34,4 @@ def photo():
 @pytest.fixture
 def tile_bytes(monkeypatch):
     """A function that sets the memory of a tile, and so its size."""
-    return lambda size: monkeypatch.setattr(_tiles, "TILE_BYTES", size)
+    return lambda size: monkeypatch.setattr(tiles, "TILE_BYTES", size)

@@ -16,7 +16,7 @@ from strategies import generators, noise
 
 import cypix
 from cypix import features
-from cypix._core.chunks import _Parcel
+from cypix._core.chunks import _PickledJob
 
 MOSAIC = np.hstack([getattr(skimage.data, n)()[:70, :40] for n in ("brick", "grass", "gravel")])
 DEEP = MOSAIC.astype(np.uint16) * 200 + 3000
@@ -203,7 +203,7 @@ def test_errors_say_what_to_change():
 
 
 def test_a_job_travels_whole_to_the_scheduler_and_on_to_a_worker():
-    job, apart = _Parcel(np.sum, np.arange(5)), []
+    job, apart = _PickledJob(np.sum, np.arange(5)), []
     for _ in range(2):
         job = pickle.loads(pickle.dumps(job, 5, buffer_callback=apart.append), buffers=apart)
     assert not apart

@@ -61,19 +61,20 @@ def check_sequence(name: str, value: Any, of: str) -> Sequence[Any]:
     return items
 
 
-def check_size(name: str, value: Any, high: float = math.inf) -> tuple[int, int]:
-    """One positive integer or a pair of them, as (rows, columns)."""
-    pair = value.tolist() if isinstance(value, np.ndarray) else value
-    if not isinstance(pair, list | tuple):
-        pair = (pair, pair)
-    if len(pair) != 2:
-        raise ValueError(f"{name} must be one integer or (rows, columns), not {value!r}")
-    return check_int(name, pair[0], 1, high), check_int(name, pair[1], 1, high)
+def check_size(name: str, value: object, high: float = math.inf, axes: int = 2) -> tuple[int, ...]:
+    """One positive integer, or one for each of `axes`, as a side for each axis."""
+    sides = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(sides, list | tuple):
+        return (check_int(name, sides, 1, high),) * axes
+    if len(sides) != axes:
+        form = "(rows, columns)" if axes == 2 else "(planes, rows, columns)"
+        raise ValueError(f"{name} must be one integer or {form}, not {value!r}")
+    return tuple(check_int(name, side, 1, high) for side in sides)
 
 
-def check_window(value: Any, name: str = "window") -> tuple[int, int]:
-    """A window with a centre pixel, as (rows, columns)."""
-    rows, columns = check_size(name, value, MAX_WINDOW)
-    if rows % 2 == 0 or columns % 2 == 0:
+def check_window(value: object, name: str = "window", axes: int = 2) -> tuple[int, ...]:
+    """A window with a centre pixel, as a side for each axis."""
+    sides = check_size(name, value, MAX_WINDOW, axes)
+    if not all(side % 2 for side in sides):
         raise ValueError(f"{name} must be odd, so that it has a centre pixel, not {value!r}")
-    return rows, columns
+    return sides

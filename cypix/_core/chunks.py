@@ -14,19 +14,24 @@ import numpy as np
 
 from cypix._core.image import Band, is_dask
 from cypix._core.results import BANDS, Output
-from cypix._core.tiles import Cost, Layer, fill, scan_tiles
 from cypix._core.types import Box, Progress
 
 _FAN_IN = 8
 
 
+Job = Callable[[list[Band], Box], Any]  # works on the core of a chunk of each band
+
+
 def fill_chunks(
-    layers: Sequence[Layer], outputs: Sequence[Output], cost: Cost, step: tuple[int, ...]
+    job: Job,
+    bands: Sequence[Band],
+    outputs: Sequence[Output],
+    layers: int,
+    halo: Sequence[int],
+    step: Sequence[int],
 ) -> list[Any]:
-    """`fill`, lazily."""
-    bands = [band for layer in layers for band in layer.bands]
-    job = functools.partial(_fill_chunk, [layer.compute for layer in layers], outputs, cost)
-    results = _each_chunk(job, bands, cost.halo, step)
+    """Lazy `outputs`, from a `job` that returns an array of each. `layers` is their band count."""
+    results = _each_chunk(job, bands, halo, step)
     chunk_axes = tuple(range(-results.ndim, 0))
     # Merged chunks are split again, since Zarr stores only even ones.
     wanted = [
@@ -37,7 +42,7 @@ def fill_chunks(
     for i, output in enumerate(outputs):
         # Dask names axes; the input's keep their negative numbers.
         names = [axis if axis < 0 else place for place, axis in enumerate(output.axes)]
-        sizes = [len(layers) if axis == BANDS else axis for axis in output.axes]
+        sizes = [layers if axis == BANDS else axis for axis in output.axes]
         meta = np.empty((0,) * len(names), output.dtype)
         masked = not output.marks_with_nan and any(band.declares_mask for band in bands)
         lazy.append(
@@ -47,36 +52,25 @@ def fill_chunks(
                 results,
                 chunk_axes,
                 new_axes={name: size for name, size in zip(names, sizes, strict=True) if size > 0},
-                meta=np.ma.MaskedArray(meta) if masked else meta,
+                meta=np.ma.MaskedArray(meta, fill_value=output.blank(meta.dtype))
+                if masked
+                else meta,
                 token="cypix-output",
             ).rechunk(output.arranged(wanted, -1, int))
         )
     return lazy
 
 
-def _fill_chunk(
-    computes: Sequence[Callable[..., None]],
-    outputs: Sequence[Output],
-    cost: Cost,
-    bands: list[Band],
-    core: Box,
-) -> list[Any]:
-    each = len(bands) // len(computes)
-    layers = [Layer(bands[i * each : (i + 1) * each], f) for i, f in enumerate(computes)]
-    return fill(layers, outputs, cost, region=core)
-
-
 def scan_chunks(
+    job: Job,
     bands: Sequence[Band],
-    compute: Callable[..., Any],
-    cost: Cost,
+    halo: Sequence[int],
     merge: Callable[[Any, Any], Any] | None,
     progress: Progress,
 ) -> Iterator[Any]:
-    """`scan_tiles`, computed now. With `merge`, the workers reduce the results to one."""
-    job = functools.partial(_scan_chunk, compute, cost, merge)
-    step = (1,) * len(cost.halo)
-    lists = list(_each_chunk(job, bands, cost.halo, step).to_delayed().ravel())
+    """What `job` yields for each chunk, computed now. With `merge`, workers reduce it to one."""
+    listing = functools.partial(_listed, job, merge)
+    lists = list(_each_chunk(listing, bands, halo, (1,) * len(halo)).to_delayed().ravel())
     while merge and len(lists) > 1:
         groups = [lists[i : i + _FAN_IN] for i in range(0, len(lists), _FAN_IN)]
         lists = [dask.delayed(_merged)(merge, *group) for group in groups]
@@ -86,10 +80,10 @@ def scan_chunks(
     return itertools.chain.from_iterable(results)
 
 
-def _scan_chunk(
-    compute: Callable[..., Any], cost: Cost, merge: Any, bands: list[Band], core: Box
+def _listed(
+    job: Job, merge: Callable[[Any, Any], Any] | None, bands: list[Band], core: Box
 ) -> list[Any]:
-    results = scan_tiles(bands, compute, cost, region=core)
+    results = job(bands, core)
     return _merged(merge, results) if merge else list(results)
 
 
@@ -98,7 +92,7 @@ def _merged(merge: Callable[[Any, Any], Any], *lists: Any) -> list[Any]:
 
 
 def _each_chunk(
-    job: Callable[[list[Band], Box], Any],
+    job: Job,
     bands: Sequence[Band],
     halo: Sequence[int],
     step: Sequence[int],
@@ -119,7 +113,7 @@ def _each_chunk(
     has_mask = [mask is not None for _, mask in pairs]
     return da.map_blocks(
         _run_chunk,
-        dask.delayed(_Parcel(_on_blocks, job, has_mask, edges, depth, step), pure=False),
+        dask.delayed(_PickledJob(_on_blocks, job, has_mask, edges, depth, step), pure=False),
         *overlapped,
         chunks=tuple(
             tuple(-(-size // every) for size in axis)
@@ -129,16 +123,16 @@ def _each_chunk(
     )
 
 
-class _Parcel(functools.partial[Any]):
+class _PickledJob(functools.partial[Any]):
     """A job that travels as one pickle. Sent on their own, its arrays could arrive unaligned."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _arrived, (cloudpickle.dumps((self.func, *self.args), 4),)
+        return _unpickled, (cloudpickle.dumps((self.func, *self.args), 4),)
 
 
-def _arrived(message: bytes) -> _Parcel:
-    """A parcel again, since the scheduler opens it and sends it on."""
-    return _Parcel(*pickle.loads(message))
+def _unpickled(message: bytes) -> _PickledJob:
+    """The same kind of job again, since the scheduler opens it and sends it on."""
+    return _PickledJob(*pickle.loads(message))
 
 
 def _chunks_of(bands: Sequence[Band]) -> tuple[tuple[int, ...], ...]:
@@ -162,7 +156,7 @@ def _run_chunk(on_blocks: Callable[..., Any], *blocks: Any, block_id: Any = None
 
 
 def _on_blocks(
-    job: Callable[[list[Band], Box], Any],
+    job: Job,
     has_mask: Sequence[bool],
     edges: Sequence[list[int]],
     depth: Sequence[int],

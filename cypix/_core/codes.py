@@ -111,7 +111,7 @@ def count_cells(
     band: Band,
     encode: Callable[[Tile], Sequence[Codes]],
     cost: Cost,
-    grid: tuple[int, int] = (1, 1),
+    grid: tuple[int, ...] = (1, 1),
     workers: int = 1,
     progress: Progress = None,
 ) -> list[Array]:
@@ -152,7 +152,7 @@ def _within(edges: list[int], size: int, reach: int) -> Array:
     return np.array(spans, np.intp)
 
 
-def check_sliding(window: tuple[int, int], reach: int, bins: int = 1) -> None:
+def check_sliding(window: tuple[int, ...], reach: int, bins: int = 1) -> None:
     """Refuse a window that could count nothing, or more bins than a map may have."""
     if min(window) <= 2 * reach:
         raise ValueError(
@@ -165,7 +165,7 @@ def check_sliding(window: tuple[int, int], reach: int, bins: int = 1) -> None:
         )
 
 
-def slide(codes: Codes, window: tuple[int, int], rows: Array, columns: Array, out: Array) -> None:
+def slide(codes: Codes, window: tuple[int, ...], rows: Array, columns: Array, out: Array) -> None:
     """Fill `out[i, j]` with the shares in the window around (rows[i], columns[i, j]).
 
     The positions are intp, in raster order.

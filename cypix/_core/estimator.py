@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import os
 import sys
 from typing import Any, Self, TypeVar, cast
 
@@ -46,12 +45,6 @@ class Estimator:
                 setattr(self, name, params[key])
         return self
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file for `cypix.load`, atomically and without pickle."""
-        from cypix.models._files import save
-
-        save(self, path)
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Dask and joblib rebuild arrays where they lie in a message; the kernels need them aligned.
         for name, value in state.items():
@@ -79,9 +72,6 @@ class Estimator:
         from sklearn.utils.metadata_routing import MetadataRequest
 
         return MetadataRequest(owner=type(self).__name__)
-
-    def _check_state(self) -> None:
-        """Raise if what was loaded from a file does not fit together."""
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

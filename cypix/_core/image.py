@@ -35,6 +35,18 @@ class Tile(NamedTuple):
         """Where the core starts in the image."""
         return tuple(at + side.start for at, side in zip(self.origin, self.core, strict=True))
 
+    @property
+    def values(self) -> Array:
+        """The valid pixels of the core, as a flat array."""
+        pixels = self.pixels[self.core]
+        return pixels.ravel() if self.valid is None else pixels[self.valid[self.core]]
+
+    def count_valid(self) -> int:
+        """How many pixels of the core are valid."""
+        if self.valid is None:
+            return self.pixels[self.core].size
+        return int(np.count_nonzero(self.valid[self.core]))
+
     def grown(self, *halo: int) -> "Tile":
         """The same pixels with the core widened by `halo` an axis, up to the image's edge."""
         return self._replace(core=around(self.core, halo, self.pixels.shape))
@@ -62,6 +74,11 @@ class Tile(NamedTuple):
             relative(core, padded),
             tuple(at + side.start for at, side in zip(origin, padded, strict=True)),
         )
+
+
+def as_volume(array: Array) -> Array:
+    """A picture as a volume one plane deep, which is how kernels take both."""
+    return array if array.ndim == 3 else array[None]
 
 
 def around(core: Box, halo: Sequence[int], shape: Sequence[int]) -> Box:
@@ -117,7 +134,12 @@ class Band:
         """Whether the caller gave a mask or a masked array, and so expects a masked result."""
         return self.mask is not None or np.ma.isMA(getattr(self.array, "_meta", self.array))
 
-    def sliced(self, box: Box) -> tuple[Any, Any]:
+    @property
+    def is_all_valid(self) -> bool:
+        """Whether every pixel is known to be valid without reading any."""
+        return type(self.array) is np.ndarray and self.mask is None and self.dtype.kind != "f"
+
+    def sliced(self, box: tuple[slice | int, ...]) -> tuple[Any, Any]:
         """The caller's array and mask (or None) within `box`, lazy if they are."""
         key: tuple[slice | int, ...] = box
         if self.channel:
@@ -133,8 +155,7 @@ class Band:
         if core is None:
             box = core = self.whole
             origin = (0,) * len(box)
-            plain = type(self.array) is np.ndarray and self.dtype.kind != "f"
-            if plain and self.mask is None and not self.channel:
+            if self.is_all_valid and not self.channel:
                 return Tile(_for_kernels(self.array), None, core, tuple(self.origin) or origin)
         else:
             box = around(core, halo, self.shape) if halo else core
@@ -143,14 +164,19 @@ class Band:
             origin = tuple(a + b for a, b in zip(origin, self.origin, strict=True))
         values, mask = self.sliced(box)
         values = loaded(values)
+        if values.dtype.newbyteorder("=") != self.dtype:
+            raise TypeError(
+                f"the image says that it holds {self.dtype}, but a piece of it is {values.dtype}: "
+                f"convert it to an array of that type first"
+            )
         pixels = _for_kernels(np.asarray(values))
         conditions = []
         if mask is not None:
             conditions.append(_nonzero(loaded(mask)))
         if type(values) is not np.ndarray and np.ma.is_masked(values):
             conditions.append(~np.ma.getmaskarray(values))
-        if pixels.dtype.kind == "f" and np.isnan(pixels.min()):
-            conditions.append(pixels == pixels)
+        if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
+            conditions.append(finite)
         return Tile(pixels, all_of(conditions, pixels.shape), core, origin)
 
 
@@ -316,7 +342,7 @@ def as_images(
     return checked
 
 
-def unstacked(images: ImageLike, channel_axis: int | None) -> ImageLike:
+def unstacked(images: ImageLike, channel_axis: int | None, volume: bool = False) -> ImageLike:
     """For estimators: an array of images, as scikit-learn passes them, as a batch.
 
     An array whose last side is short is left alone, to be refused as one image of several bands.
@@ -324,6 +350,6 @@ def unstacked(images: ImageLike, channel_axis: int | None) -> ImageLike:
     shape: Sequence[int] = getattr(images, "shape", ())
     if len(shape) == 1 and images.dtype == object:
         return list(images)
-    if channel_axis is None:
-        return list(images) if len(shape) == 3 and shape[2] > max(4, shape[1] // 2) else images
-    return list(images) if len(shape) == 4 else images
+    if len(shape) != 3 + bool(volume) + (channel_axis is not None):
+        return images
+    return images if channel_axis is None and shape[-1] <= max(4, shape[-2] // 2) else list(images)

@@ -1,10 +1,11 @@
-"""Arguments that the measures of pixel pairs share: offsets, feature names and `out=`."""
+"""Arguments that the measures of pixel pairs share: offsets and feature names."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from cypix._core.checks import MAX_DISTANCE, check_choice, check_int, check_sequence
+from cypix._core.survey import Purpose
 
 MAX_OFFSETS = 4_096
 COMBINE = ("mean", "merge", None)
@@ -22,18 +23,24 @@ DIRECTIONS: dict[int, tuple[Offset, ...]] = {
 }
 
 
-def check_offsets(offsets: Any, distances: Any, axes: int) -> tuple[Offset, ...]:
+def directions(purpose: Purpose) -> tuple[Offset, ...]:
+    """One step to each neighbour or its opposite: 4 within planes, and otherwise 13."""
+    return DIRECTIONS[purpose.axes][: len(_IN_PLANE) if purpose.in_plane else None]
+
+
+def check_offsets(offsets: object, distances: object, purpose: Purpose) -> tuple[Offset, ...]:
     """`offsets`, or else every direction at each of `distances`, by default at 1."""
+    steps, axes = directions(purpose), purpose.axes
     if offsets is None and distances is None:
-        return DIRECTIONS[axes]
+        return steps
     if offsets is not None and distances is not None:
         raise ValueError("give distances or offsets, not both")
     form = "(row, column)" if axes == 2 else "(plane, row, column)"
     if offsets is None:
         distances = check_sequence("distances", distances, "integers")
-        _check_count(len(distances[: MAX_OFFSETS + 1]) * len(DIRECTIONS[axes]))
+        _check_count(len(distances[: MAX_OFFSETS + 1]) * len(steps))
         lengths = [check_int("a distance", each, 1, MAX_DISTANCE) for each in distances]
-        return tuple(tuple(n * d for d in step) for n in lengths for step in DIRECTIONS[axes])
+        return tuple(tuple(n * d for d in step) for n in lengths for step in steps)
     offsets = check_sequence("offsets", offsets, form)
     _check_count(len(offsets[: MAX_OFFSETS + 1]))
     checked = []
@@ -45,6 +52,8 @@ def check_offsets(offsets: Any, distances: Any, axes: int) -> tuple[Offset, ...]
         )
         if not any(checked[-1]):
             raise ValueError(f"the offset {checked[-1]} pairs a pixel with itself: give another")
+        if purpose.in_plane == "pooled" and checked[-1][0]:
+            raise ValueError(f"the offset {checked[-1]} leaves its plane: leave in_plane out")
     return tuple(checked)
 
 
@@ -66,10 +75,7 @@ def check_features(features: Any, usual: Sequence[str], known: Sequence[str]) ->
     return tuple(dict.fromkeys(names))
 
 
-def check_out(out: Any, names: Sequence[str]) -> list[Any] | None:
-    """A map's `out=`, a dict by feature name, as a list in the order of `names`."""
-    if out is None:
-        return None
-    if not isinstance(out, Mapping) or set(out) != set(names):
-        raise ValueError(f"out must be a dict with an array for each of {', '.join(names)}")
-    return [out[name] for name in names]
+def pair_columns(prefix: str, names: Sequence[str], offsets: Sequence[Offset] | None) -> list[str]:
+    """A column for each name, or for each name and offset if those are kept apart."""
+    ends = [""] if offsets is None else ["".join(f"_{d}" for d in offset) for offset in offsets]
+    return [f"{prefix}_{name}{end}" for name in names for end in ends]

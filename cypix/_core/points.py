@@ -1,31 +1,36 @@
 """Values at chosen pixels of several images."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from cypix._core.image import Band, Tile
 from cypix._core.threads import stage
 from cypix._core.tiles import Cost, scan_tiles, sharing_validity
-from cypix._core.types import Array, Progress
+from cypix._core.types import Array, Points, Progress
+
+Describe = Callable[[Sequence[Tile], Points], Array]  # gives a row for each point
 
 
 def at_places(
     images: Sequence[Sequence[Band]],
     places: Array,
-    describe: Callable[[Sequence[Tile], Array, Array], Array],
+    describe: Describe,
     width: int,
     cost: Cost,
     workers: int = 1,
     progress: Progress = None,
 ) -> Array:
-    """A row of `describe(tiles, rows, columns)` for each (image, row, column); NaN if invalid."""
+    """A row of `describe(tiles, points)` for each (image, *position); NaN where it is invalid."""
     values = np.full((len(places), width), np.nan)
+    order = np.lexsort(places.T[::-1])
+    starts = np.searchsorted(places[order, 0], np.arange(len(images) + 1))
     for i, bands in enumerate(images):
-        (members,) = np.nonzero(places[:, 0] == i)
-        members = members[np.lexsort((places[members, 2], places[members, 1]))]
-        compute = partial(_in_tile, describe, places[members, 1], places[members, 2])
+        members = order[starts[i] : starts[i + 1]]
+        compute = partial(_in_tile, describe, places[members, 1:])
         part = stage(progress, i / len(images), (i + 1) / len(images))
         for chosen, found in scan_tiles(bands, compute, cost, workers=workers, progress=part):
             if chosen.size:
@@ -33,29 +38,26 @@ def at_places(
     return values
 
 
-def _in_tile(
-    describe: Callable[[Sequence[Tile], Array, Array], Array],
-    rows: Array,
-    columns: Array,
-    *bands: Tile,
-) -> tuple[Array, Array | None]:
+def _in_tile(describe: Describe, positions: Array, *bands: Tile) -> tuple[Array, Array | None]:
+    """Which of `positions`, in raster order, are valid pixels of the core, and their rows."""
     tiles = sharing_validity(bands)
-    (top, left), (height, width) = tiles[0].corner, tiles[0].shape
-    chosen = np.arange(*rows.searchsorted((top, top + height)))
-    chosen = chosen[(columns[chosen] >= left) & (columns[chosen] < left + width)]
-    if tiles[0].valid is not None:
-        chosen = chosen[tiles[0].valid[tiles[0].core][rows[chosen] - top, columns[chosen] - left]]
-    return chosen, describe(
-        tiles, rows[chosen] - top, columns[chosen] - left
-    ) if chosen.size else None
+    corner, shape, valid = tiles[0].corner, tiles[0].shape, tiles[0].valid
+    chosen = np.arange(*positions[:, 0].searchsorted((corner[0], corner[0] + shape[0])))
+    within = positions[chosen] - corner
+    keep: Any = ((within >= 0) & (within < shape)).all(axis=1)
+    if valid is not None:
+        keep[keep] = valid[tiles[0].core][tuple(within[keep].T)]
+    if not keep.any():
+        return chosen[keep], None
+    return chosen[keep], describe(tiles, tuple(np.ascontiguousarray(within[keep].T)))
 
 
 def spread_places(shapes: Sequence[tuple[int, ...]], count: int) -> Array:
-    """About `count` (image, row, column) on a lattice over all the images, or every pixel."""
-    step = (
-        int((sum(rows * columns for rows, columns in shapes) / count) ** 0.5) | 1
-    )  # odd, to miss periods of two
+    """About `count` (image, *position) on a lattice over all the images, or else every pixel."""
+    pixels, axes = sum(map(math.prod, shapes)), len(shapes[0])
+    step = int((pixels / count) ** (1 / axes)) | 1  # odd, to miss periods of two
     grids = [
-        np.mgrid[i : i + 1, 0:rows:step, 0:columns:step] for i, (rows, columns) in enumerate(shapes)
+        np.mgrid[slice(i, i + 1), *(slice(0, side, step) for side in shape)]
+        for i, shape in enumerate(shapes)
     ]
-    return np.concatenate([grid.reshape(3, -1).T for grid in grids])
+    return np.concatenate([grid.reshape(axes + 1, -1).T for grid in grids])

@@ -1,7 +1,6 @@
 """Labelled regions as runs of pixels, so that a region costs its area whatever its shape."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
@@ -28,13 +27,9 @@ class Regions:
 
     def numbers(self, valid: Array | None = None) -> Array:
         """int32 of the image's shape: each valid pixel's region, or -1."""
-        return self._numbers if valid is None else np.where(valid, self._numbers, np.int32(-1))
-
-    @cached_property
-    def _numbers(self) -> Array:
         numbers = np.full(self.shape, -1, np.int32)
         kernels.paint(self.runs, self.first_run, numbers.reshape(-1, *self.shape[-2:]))
-        return numbers
+        return numbers if valid is None else np.where(valid, numbers, np.int32(-1))
 
     def areas(self) -> Array:
         """Each region's number of pixels, valid or not."""
@@ -70,21 +65,27 @@ class Regions:
 
 
 def find_regions(labels: ImageLike, shape: tuple[int, ...]) -> Regions:
-    """Check a label image for bands of `shape`. Zero, NaN and masked cells are in no region."""
+    """Check a label image for bands of `shape`. Zero, invalid and masked cells are in no region.
+
+    Labels read from a file may say, by `blanks_masked`, that their zeros are a region too.
+    """
     array = as_array("labels", labels)
     if tuple(array.shape) != shape:
         raise ValueError(f"labels has shape {tuple(array.shape)}: give it the image's, {shape}")
-    values = np.asarray(np.ma.filled(loaded(array), 0))
+    given = loaded(array)
+    values = np.asarray(np.ma.filled(given, 0))
+    if getattr(labels, "blanks_masked", False) and (np.ma.filled(given, 1) == 0).any():
+        return _with_zero(values, ~np.ma.getmaskarray(given), shape)
     if values.dtype.kind == "f":
-        values = np.where(np.isnan(values), 0, values)
+        values = np.where(np.isfinite(values), values, 0)
     flat = values.ravel()
     changes = np.empty(flat.size, bool)
     np.not_equal(flat[1:], flat[:-1], out=changes[1:])
     changes[:: shape[-1]] = True
     starts = np.flatnonzero(changes)
     values = flat.take(starts).astype(flat.dtype.newbyteorder("="), copy=False)
-    if values.dtype.kind == "f" and not (np.isfinite(values) & (values == np.floor(values))).all():
-        raise ValueError("labels must be whole numbers, but has fractions or infinities")
+    if values.dtype.kind == "f" and (values != np.floor(values)).any():
+        raise ValueError("labels must be whole numbers, but has fractions")
 
     narrow = values.min().item() >= 0 and values.max().item() < 2**16  # these sort by radix
     order = np.argsort(values.astype(np.uint16) if narrow else values, kind="stable")
@@ -96,3 +97,11 @@ def find_regions(labels: ImageLike, shape: tuple[int, ...]) -> Regions:
     first_run, runs = np.flatnonzero(is_edge), np.empty((order.size, 4), np.intp)
     kernels.list_runs(starts, order, flat.size, shape[-2], shape[-1], runs)
     return Regions(values.take(first_run[:-1]), runs, first_run, shape)
+
+
+def _with_zero(values: Array, labelled: Array, shape: tuple[int, ...]) -> Regions:
+    """The regions of all the `labelled` pixels, by moving the labels from 0 on up by one."""
+    moved = np.where(labelled, values.astype(np.int64) + (values >= 0), 0)
+    regions = find_regions(moved, shape)
+    regions.labels = (regions.labels - (regions.labels > 0)).astype(values.dtype)
+    return regions

@@ -15,17 +15,31 @@ PLANES, ROWS, COLUMNS, BANDS = -3, -2, -1, -4
 class Output(NamedTuple):
     """An image to fill. Its `axes` are sizes, or names such as `ROWS` for the input's.
 
-    `labels` says that its values are classes, to be masked where invalid even if they are floats.
+    An image of classes or codes names its possible `results`. It is masked where the input is
+    invalid, even if it holds floats. Any other image holds floats, and is NaN there.
     """
 
     dtype: Any
     axes: tuple[int, ...] = (ROWS, COLUMNS)
-    labels: bool = False
+    results: range | tuple[float, ...] | None = None
 
     @property
     def marks_with_nan(self) -> bool:
         """Whether invalid pixels become NaN, as opposed to masked."""
-        return np.dtype(self.dtype).kind == "f" and not self.labels
+        return self.results is None
+
+    def blank(self, dtype: np.dtype[Any]) -> float | None:
+        """What an invalid pixel holds in an array of `dtype`: the greatest value that is no result.
+
+        That is NaN for floats, and None if every value is a result.
+        """
+        if self.results is None or dtype.kind == "f":
+            return math.nan
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if isinstance(self.results, range):
+            return high if high not in self.results else -1 if low else None
+        taken = set(self.results)
+        return next((value for value in range(high, low - 1, -1) if value not in taken), None)
 
     def arranged(self, spatial: Sequence[Any], bands: Any, other: Callable[[int], Any]) -> Any:
         """One item an axis: those given for the input's axes, and `other(size)` for the rest."""
@@ -48,11 +62,14 @@ class Sink:
         self.dtype = np.dtype(output.dtype)
         shape = output.arranged([len(axis) for axis in self.axes], bands, int)
         self.array = (
-            np.empty(shape, self.dtype) if array is None else _checked(array, shape, self.dtype)
+            np.empty(shape, self.dtype) if array is None else _checked(array, shape, output)
         )
+        self.blank = output.blank(self.array.dtype)
+        self.keeps_mask = array is None or np.ma.isMA(array)
         self.in_memory = isinstance(self.array, np.ndarray)
         self.direct = (
             self.in_memory
+            and self.array.dtype == self.dtype
             and output.axes[-1] != BANDS
             and self.array.flags.aligned
             and self.array.strides[-1] == self.dtype.itemsize
@@ -63,6 +80,8 @@ class Sink:
         self.mask: Array | None = None
         if np.ma.isMA(array):
             array.mask = False
+            if self.blank is not None:
+                array.fill_value = self.blank
             self.mask = np.ma.getmaskarray(array)
         elif self.in_memory and masked and not output.marks_with_nan:
             self.mask = np.zeros(shape, bool)
@@ -84,17 +103,16 @@ class Sink:
     def close(self, core: Box, band: int, values: Array, invalid: Array | None) -> None:
         """Store what `open` gave, with its `invalid` pixels marked."""
         key = self._key(core, band)
+        values = values.astype(self.array.dtype, copy=False)
         if invalid is not None:
             sides = [axis for axis in self.output.axes if axis != BANDS]
             invalid = invalid[tuple(slice(None) if axis < 0 else None for axis in sides)]
-            if self.dtype.kind == "f":
-                np.copyto(values, np.nan, where=invalid)
-            else:
-                values *= ~invalid  # unlike a masked copy, this is vectorised
+            self._mark(values, invalid)
         with self.lock:
             if invalid is not None and not self.output.marks_with_nan:
                 if not self.in_memory:
-                    values = np.ma.MaskedArray(values, np.broadcast_to(invalid, values.shape))
+                    invalid = np.broadcast_to(invalid, values.shape)
+                    values = np.ma.MaskedArray(values, invalid, fill_value=self.blank)
                 elif self.mask is not None or invalid.any():
                     if self.mask is None:
                         self.mask = np.zeros(self.array.shape, bool)
@@ -102,19 +120,34 @@ class Sink:
             if not self.direct:
                 (np.asarray(self.array) if self.in_memory else self.array)[key] = values
 
+    def _mark(self, values: Array, invalid: Array) -> None:
+        if values.dtype.kind == "f":
+            np.copyto(values, np.nan, where=invalid)
+            return
+        if self.blank is None and not self.keeps_mask and invalid.any():
+            raise ValueError(
+                f"the image has invalid pixels, but every {values.dtype} value is a result, so "
+                f"none can mark them in out: give a wider type, or a masked array"
+            )
+        values *= ~invalid  # unlike a masked copy, these two steps are vectorised
+        if self.blank:
+            values += invalid * values.dtype.type(self.blank)
+
     def result(self) -> Any:
         """The finished output."""
         if self.mask is None or np.ma.isMA(self.array):
             return self.array
-        return np.ma.MaskedArray(self.array, self.mask)
+        return np.ma.MaskedArray(self.array, self.mask, fill_value=self.blank)
 
 
-def _checked(array: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+def _checked(array: Any, shape: tuple[int, ...], output: Output) -> Any:
     if not all(hasattr(array, name) for name in ("shape", "dtype", "__setitem__")):
         raise TypeError(f"out must be an array of shape {shape}, not {type(array).__name__}")
-    if tuple(array.shape) != shape or array.dtype != dtype:
+    dtype, may_be_wider = np.dtype(output.dtype), not output.marks_with_nan
+    is_wider = array.dtype.kind in "iu" and np.can_cast(dtype, array.dtype)
+    if tuple(array.shape) != shape or not (array.dtype == dtype or (may_be_wider and is_wider)):
         raise ValueError(
-            f"out must have shape {shape} and dtype {dtype}, "
+            f"out must have shape {shape} and dtype {dtype}{' or a wider one' * may_be_wider}, "
             f"not {tuple(array.shape)} and {array.dtype}"
         )
     if isinstance(array, np.ndarray) and not array.flags.writeable:

@@ -1,28 +1,97 @@
-"""One measure over an image, its bands, its labelled regions or a batch."""
+"""The driver of tables: measures over images, their bands and their labelled regions."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cypix._core.image import Band, Image, Tile, one_each
+from cypix._core.image import Image, Tile, as_images, is_batch, one_each
+from cypix._core.labelled import LabelledBand
+from cypix._core.measure import Measure
+from cypix._core.preparation import (
+    FeatureLike,
+    Features,
+    as_features,
+    band_prefixes,
+    column_names,
+    prepare,
+    prepare_all,
+    surveys,
+)
 from cypix._core.regions import Regions, find_regions
+from cypix._core.survey import Purpose, Survey, check_in_plane
 from cypix._core.threads import run, stage
+from cypix._core.tiles import Cost, scan_tiles, sharing_validity
 from cypix._core.types import Array, ImageLike, Progress
 
 
-class Measure(Protocol):
-    """A measure with all its settings, for one band. Its values are arrays of one shape."""
+def measure(
+    images: ImageLike,
+    features: Features,
+    *,
+    labels: ImageLike = None,
+    mask: ImageLike = None,
+    channel_axis: int | None = None,
+    channel_names: Sequence[str] | None = None,
+    volume: bool = False,
+    in_plane: str | None = None,
+    workers: int = 1,
+    progress: Progress = None,
+) -> dict[str, Array]:
+    """Measure any features of images or of their labelled regions, as one wide table.
 
-    def of_band(self, band: Band, workers: int, progress: Progress) -> Array:
-        """The values of a whole band."""
+    Args:
+        images: An array of any real type, or a list of arrays of any sizes. They share their grey
+            levels, so that the rows can be compared.
+        features: A feature from `cypix.features`, one of your own, or a list of them.
+        labels: Whole numbers of the shape of one band, or a list with such an array for each
+            image. Each label other than 0 is a region, and gets a row.
+        mask: Non-zero where a pixel is valid, or a list with a mask for each image. NaN,
+            infinities and the masked cells of a masked array are invalid too.
+        channel_axis: The axis of colours or bands, if there is one. Each band is measured on its
+            own, with its own grey levels.
+        channel_names: A name for each band, to start the names of its columns.
+        volume: Whether each image is a volume, with axes (planes, rows, columns).
+        in_plane: For a volume of thick slices, or for features that have only a 2-D definition.
+            "separate" measures each plane and averages the results (the IBSI's 2D). "pooled"
+            takes neighbours within each plane but counts all planes together (its 2.5D).
+        workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+        progress: A function to call with the share of the work that is done, from 0 to 1.
 
-    def of_regions(self, tile: Tile, regions: Regions, workers: int, progress: Progress) -> Array:
-        """The values of each region of a whole band, along a first axis."""
+    Returns:
+        A dict of 1-D columns, ready for `pandas.DataFrame`, with a row for each image or region:
+
+        - `"image"`, the place in the list, if `images` is one;
+        - `"label"`, in ascending order, if `labels` is given;
+        - `"name"`, if the labels come from `io.read_labels` and have names;
+        - `"count"`, the number of pixels that are valid in every band;
+        - a float64 column for each value, such as `"glcm_contrast"`, or `"DAPI_glcm_contrast"`
+          with bands. Features that would share a name get their differing settings in it, as in
+          `"glcm_contrast_bins8"`.
+
+    Example:
+        >>> image = np.array([[0, 255, 9, 9], [0, 255, 9, 9]], np.uint8)
+        >>> cells = np.array([[1, 1, 2, 2], [1, 1, 2, 2]])
+        >>> table = cypix.measure(image, cypix.features.GLCM(features="contrast"), labels=cells)
+        >>> {name: column.tolist() for name, column in table.items()}
+        {'label': [1, 2], 'count': [4, 4], 'glcm_contrast': [720.75, 0.0]}
+    """
+    listed = as_features(features)
+    rows = Rows.checked(images, labels, mask, channel_axis, volume)
+    prefixes = band_prefixes(rows.images[0], channel_names)
+    measures = prepare_all(listed, rows.surveys(workers, in_plane))
+    names = column_names(listed, measures[0], prefixes)
+    table = rows.tabulate(measures, workers, progress)
+    keys = {"image": np.arange(len(rows.images))} if rows.is_batch else {}
+    keys |= table.keys
+    if region_names := getattr(labels, "class_names", None):
+        keys["name"] = np.array([region_names.get(label, "") for label in keys["label"].tolist()])
+    columns = np.ascontiguousarray(table.values.reshape(-1, len(names)).T)
+    return keys | {"count": rows.counts(workers)} | dict(zip(names, columns, strict=True))
 
 
 class Table(NamedTuple):
-    """Measured values, and the `"image"` and `"label"` columns that name their rows, if any.
+    """Measured values, and the `"image"` and `"label"` columns that name their regions, if any.
 
     `values` has an axis of rows for a batch or regions, an axis of bands if the image has one,
     and then the measure's own axes.
@@ -31,52 +100,118 @@ class Table(NamedTuple):
     values: Array
     keys: dict[str, Array]
 
-    def by_name(self, names: Sequence[str], per_offset: bool) -> dict[str, Any]:
-        """A dict of columns, from values that end in (name,) or else (offset, name)."""
-        if self.values.ndim == 1:
+    def by_name(self, names: Sequence[str], per_offset: bool = False) -> dict[str, Any]:
+        """A number or an array for each name. With `per_offset`, offsets are its first axis."""
+        if per_offset:
+            offsets = self.values.shape[-1] // len(names)
+            split = self.values.reshape(*self.values.shape[:-1], len(names), offsets)
+            columns = np.moveaxis(split, (-2, -1), (0, 1))
+        elif self.values.ndim == 1:
             return dict(zip(names, self.values.tolist(), strict=True))
-        columns = np.moveaxis(self.values, *(((-1, -2), (0, 1)) if per_offset else (-1, 0)))
+        else:
+            columns = np.moveaxis(self.values, -1, 0)
         return {**self.keys, **dict(zip(names, np.ascontiguousarray(columns), strict=True))}
 
 
-def tabulate(
-    measures: Sequence[Measure],
-    images: Sequence[Image],
-    *,
-    batch: bool,
-    labels: ImageLike = None,
-    workers: int = 1,
-    progress: Progress = None,
-) -> Table:
-    """Apply `measures[band]` to each image, or to each of its regions."""
-    if not batch and labels is None and images[0].channel_axis is None:
-        return Table(measures[0].of_band(images[0].bands[0], workers, stage(progress, 0, 1)), {})
-    if not batch:
-        return _of_image(measures, images[0], labels, workers, progress)
-    pairs = list(zip(images, one_each("labels", labels, len(images)), strict=True))
-    if labels is not None and any(each is None for _, each in pairs):
-        raise ValueError("labels must hold a label image for every image, not None")
-    tables = list(run(lambda pair: _of_image(measures, *pair, 1, None), pairs, workers, progress))
-    if labels is None:
-        return Table(np.stack([table.values for table in tables]), {})
-    keys = {
-        "image": np.repeat(np.arange(len(tables)), [len(table.values) for table in tables]),
-        "label": np.concatenate([table.keys["label"] for table in tables]),
-    }
-    return Table(np.concatenate([table.values for table in tables]), keys)
+class Rows(NamedTuple):
+    """What the rows of a table are: checked images, or the regions of each."""
 
+    images: Sequence[Image]
+    regions: Sequence[Regions] | None = None
+    is_batch: bool = True
 
-def _of_image(
-    measures: Sequence[Measure], image: Image, labels: ImageLike, workers: int, progress: Progress
-) -> Table:
-    regions = None if labels is None else find_regions(labels, image.shape)
-    values = []
-    for i, (measure, band) in enumerate(zip(measures, image.bands, strict=True)):
-        part = stage(progress, i / len(measures), (i + 1) / len(measures))
-        if regions is None:
-            values.append(measure.of_band(band, workers, part))
+    @classmethod
+    def checked(
+        cls,
+        images: ImageLike,
+        labels: ImageLike,
+        mask: ImageLike,
+        channel_axis: int | None,
+        volume: bool | None,
+    ) -> "Rows":
+        """The rows of a public call. `volume=None` is for callers that take no volumes."""
+        checked, batch = as_images(images, mask, channel_axis, volume), is_batch(images)
+        if labels is None:
+            return cls(checked, None, batch)
+        each = one_each("labels", labels, len(checked)) if batch else [labels]
+        if any(array is None for array in each):
+            raise ValueError("labels must hold a label image for every image, not None")
+        found: dict[object, Regions] = {}  # frames often share one label image
+        for array, image in zip(each, checked, strict=True):
+            if (id(array), image.shape) not in found:
+                found[id(array), image.shape] = find_regions(array, image.shape)
+        return cls(
+            checked, [found[id(a), i.shape] for a, i in zip(each, checked, strict=True)], batch
+        )
+
+    def surveys(self, workers: int, in_plane: str | None = None) -> list[Survey]:
+        """What features learn from, for each band."""
+        axes = len(self.images[0].shape)
+        purpose = (
+            Purpose(axes)
+            if in_plane is None
+            else Purpose(axes, in_plane=check_in_plane(in_plane, axes))
+        )
+        return surveys(self.images, purpose, workers, self.regions)
+
+    def measure(self, feature: FeatureLike, workers: int, progress: Progress) -> Table:
+        """The table of one feature."""
+        measures = [prepare(feature, survey) for survey in self.surveys(workers)]
+        return self.tabulate(measures, workers, progress)
+
+    def tabulate(self, measures: Sequence[Measure], workers: int, progress: Progress) -> Table:
+        """Apply `measures[band]` to each row."""
+        if not self.is_batch:
+            values = self._of_image(0, measures, workers, progress)
+            return Table(values, {"label": self.regions[0].labels} if self.regions else {})
+        numbers = range(len(self.images))
+        if len(numbers) == 1:
+            parts = [self._of_image(0, measures, workers, progress)]
         else:
-            tile = band.read()
-            values.append(measure.of_regions(tile, regions, workers, part))
-    keys = {} if regions is None else {"label": regions.labels}
-    return Table(values[0] if image.channel_axis is None else np.stack(values, len(keys)), keys)
+            parts = list(
+                run(lambda i: self._of_image(i, measures, 1, None), numbers, workers, progress)
+            )
+        if self.regions is None:
+            return Table(np.stack(parts), {})
+        keys = {
+            "image": np.repeat(numbers, [len(part) for part in parts]),
+            "label": np.concatenate([regions.labels for regions in self.regions]),
+        }
+        return Table(np.concatenate(parts), keys)
+
+    def counts(self, workers: int) -> Array:
+        """Each row's number of pixels that are valid in every band."""
+        regions: Sequence[Regions | None] = self.regions or [None] * len(self.images)
+        counts = [_counts(*pair, workers) for pair in zip(self.images, regions, strict=True)]
+        return np.concatenate(counts, dtype=np.int64)
+
+    def _of_image(
+        self, number: int, measures: Sequence[Measure], workers: int, progress: Progress
+    ) -> Array:
+        image, values = self.images[number], []
+        for i, (each, band) in enumerate(zip(measures, image.bands, strict=True)):
+            part = stage(progress, i / len(measures), (i + 1) / len(measures))
+            if self.regions is None:
+                values.append(each.of_band(band, workers, part))
+            else:
+                labelled = LabelledBand(band.read(), self.regions[number])
+                values.append(each.of_regions(labelled, workers, part))
+        if image.channel_axis is None:
+            return values[0]
+        return np.stack(values, 0 if self.regions is None else 1)
+
+
+def _counts(image: Image, regions: Regions | None, workers: int) -> Array:
+    if all(band.is_all_valid for band in image.bands):
+        return np.array([np.prod(image.shape)]) if regions is None else regions.areas()
+    if regions is None:
+        cost = Cost((0,) * len(image.shape))
+        return np.array([sum(scan_tiles(image.bands, _count_valid, cost, workers=workers))])
+    tile = image.bands[0].read()
+    for band in image.bands[1:]:
+        tile = sharing_validity([tile, band.read()])[0]
+    return LabelledBand(tile, regions).counts()
+
+
+def _count_valid(*tiles: Tile) -> int:
+    return sharing_validity(tiles)[0].count_valid()

@@ -8,9 +8,8 @@ Dask workers, so they are module-level functions, partials or methods, not closu
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
-
-import numpy as np
 
 from cypix._core.image import Band, Image, Tile, all_of, is_dask
 from cypix._core.results import BANDS, COLUMNS, PLANES, ROWS, Output, Sink, check_apart
@@ -20,6 +19,7 @@ from cypix._core.types import Box, Progress
 TILE_BYTES = 16_000_000  # working memory of one worker
 FULL_TILES = 4  # more workers share the memory of this many, down to a quarter of a tile each
 TILE_NANOSECONDS = 100_000_000  # short enough for Ctrl-C and a progress bar
+HALOS_A_SIDE = 8  # in a narrower tile, the work on the halo would rival that on the core
 SHARED_NANOSECONDS = 500_000  # a shorter task does not repay a thread
 
 Result = TypeVar("Result")
@@ -38,6 +38,7 @@ class Layer(NamedTuple):
 
     bands: Sequence[Band]
     compute: Callable[..., None]
+    writes: range | None = None  # which of the outputs it fills, if not all
 
 
 class Grid:
@@ -60,7 +61,12 @@ def plan(region: Box, cost: Cost, workers: int = 1) -> Grid:
     pixels = math.prod(sides)
     spread = math.prod(min(axis.step, axis.stop - axis.start) for axis in axes)
     room = TILE_BYTES * min(max(FULL_TILES / workers, 0.25), 1)
-    most = min(room / (cost.bytes * spread), TILE_NANOSECONDS / cost.nanoseconds)
+    # Memory is a firm bound, but a tile may take longer rather than be mostly halo.
+    halo = cost.halo[-2:]
+    efficient = math.prod(
+        max(HALOS_A_SIDE * h / a.step, 1) for h, a in zip(halo, axes[-2:], strict=True)
+    )
+    most = min(room / (cost.bytes * spread), max(TILE_NANOSECONDS / cost.nanoseconds, efficient))
     if workers > 1:
         most = min(most, max(pixels / (4 * workers), SHARED_NANOSECONDS / cost.nanoseconds))
     if pixels <= most:
@@ -81,22 +87,6 @@ def plan(region: Box, cost: Cost, workers: int = 1) -> Grid:
     return Grid(*pieces)
 
 
-def lone_tile(image: Image, cost: Cost) -> Tile | None:
-    """The whole image, if it is one plain array in memory, all valid, and small enough a tile."""
-    band = image.bands[0]
-    if (
-        image.channel_axis is not None
-        or type(band.array) is not np.ndarray
-        or band.mask is not None
-    ):
-        return None
-    size = band.array.size
-    if size * (cost.bytes + band.dtype.itemsize) > TILE_BYTES:
-        return None
-    tile = band.read() if size * cost.nanoseconds <= TILE_NANOSECONDS else None
-    return tile if tile and tile.valid is None else None
-
-
 def scan_tiles(
     bands: Sequence[Band],
     compute: Callable[..., Result],
@@ -115,7 +105,8 @@ def scan_tiles(
     if any(is_dask(band.array) for band in bands):
         from cypix._core.chunks import scan_chunks
 
-        return scan_chunks(bands, compute, cost, merge, progress)
+        job = partial(_scan_chunk, compute, cost)
+        return scan_chunks(job, bands, cost.halo, merge, progress)
     cores = plan(region or bands[0].whole, _with_reading(cost, bands), workers)
     return run(
         lambda core: compute(*[band.read(core, cost.halo) for band in bands]),
@@ -186,28 +177,46 @@ def fill(
 
         if any(array is not None for array in given):
             raise ValueError("out= does not go with a Dask image: store the lazy result instead")
-        return fill_chunks(layers, outputs, cost, step)
+        job = partial(_fill_chunk, [layer._replace(bands=()) for layer in layers], outputs, cost)
+        return fill_chunks(job, bands, outputs, len(layers), cost.halo, step)
     region = region or tuple(slice(0, n, s) for n, s in zip(bands[0].shape, step, strict=True))
     masked = any(band.declares_mask for band in bands)
     sinks = [
         Sink(output, region, len(layers), array, masked)
         for output, array in zip(outputs, given, strict=True)
     ]
+    written = [[sinks[i] for i in layer.writes] if layer.writes else sinks for layer in layers]
     check_apart(given, [array for band in bands for array in (band.array, band.mask)])
 
     def work(task: tuple[Any, ...]) -> None:
         core, number = task[:-1], task[-1]
         tiles = sharing_validity([band.read(core, cost.halo) for band in layers[number].bands])
-        arrays = [sink.open(core, number) for sink in sinks]
+        arrays = [sink.open(core, number) for sink in written[number]]
         layers[number].compute(*tiles, out=arrays)
         invalid = None if tiles[0].valid is None else ~tiles[0].valid[tiles[0].core]
-        for sink, array in zip(sinks, arrays, strict=True):
+        for sink, array in zip(written[number], arrays, strict=True):
             sink.close(core, number, array, invalid)
 
-    cores = plan(region, _with_reading(cost, layers[0].bands, sinks), workers)
+    cores = plan(region, _with_reading(cost, layers[0].bands, written[0]), workers)
     for _ in run(work, Grid(*cores.axes, range(len(layers))), workers, progress):
         pass
     return [sink.result() for sink in sinks]
+
+
+def _scan_chunk(
+    compute: Callable[..., Result], cost: Cost, bands: list[Band], core: Box
+) -> Iterator[Result]:
+    return scan_tiles(bands, compute, cost, region=core)
+
+
+def _fill_chunk(
+    layers: Sequence[Layer], outputs: Sequence[Output], cost: Cost, bands: list[Band], core: Box
+) -> list[Any]:
+    each = len(bands) // len(layers)
+    layers = [
+        layer._replace(bands=bands[i * each : (i + 1) * each]) for i, layer in enumerate(layers)
+    ]
+    return fill(layers, outputs, cost, region=core)
 
 
 def sharing_validity(tiles: Sequence[Tile]) -> list[Tile]:

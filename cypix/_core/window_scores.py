@@ -15,7 +15,7 @@ from cypix_ext.window import linear_scores as folds
 def add_histograms(
     planes: Sequence[Codes],
     core: Box,
-    window: tuple[int, int],
+    window: tuple[int, ...],
     weights: Array,
     means: Array,
     scores: Array,

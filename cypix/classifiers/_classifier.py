@@ -4,13 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from cypix._core.estimator import Estimator
 from cypix._core.types import Array
+from cypix._saving.saved import Saved
 from cypix.classifiers._state import expect, stored_number
 from cypix.classifiers._table import check_labels, check_table
 
 
-class Classifier(Estimator):
+class Classifier(Saved):
     """A scikit-learn classifier. A subclass gives `fit` and `predict`."""
 
     classes_: Array

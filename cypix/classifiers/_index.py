@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cypix._core.checks import check_choice
-from cypix._core.estimator import Estimator
 from cypix._core.threads import run, stage
 from cypix._core.types import Array, Progress
+from cypix._saving.saved import Saved
 from cypix.classifiers._state import expect, stored_array, stored_number
 from cypix.classifiers._table import MAX_VALUE, batches
 from cypix.classifiers._tree import LANES, bounding_boxes, group_equal_rows, split_into_leaves
@@ -47,7 +47,7 @@ class Found(NamedTuple):
     distances: Array
 
 
-class NeighborIndex(Estimator):
+class NeighborIndex(Saved):
     """A table's rows, ready to be searched. Rows equal in values and label become one point.
 
     Attributes:
@@ -57,6 +57,21 @@ class NeighborIndex(Estimator):
             rotation or an order of the columns.
         leaves_, boxes_, split_columns_, split_values_: The tree.
     """
+
+    _kind = "neighbor_index"
+    _saved = (
+        "points",
+        "labels",
+        "weights",
+        "members",
+        "centre",
+        "scale",
+        "axes",
+        "leaves",
+        "boxes",
+        "split_columns",
+        "split_values",
+    )
 
     def __init__(self, metric: str = "euclidean") -> None:
         self.metric = metric

@@ -58,6 +58,21 @@ class KernelDiscriminant(Classifier):
     temperature_: float
     accuracy_: float
 
+    _kind = "kernel_discriminant"
+    _saved = (
+        "classes",
+        "n_features_in",
+        "feature_names_in",
+        "space",
+        "points",
+        "coef",
+        "intercept",
+        "width",
+        "ridge",
+        "temperature",
+        "accuracy",
+    )
+
     def __init__(self, blocks: Blocks | None = None):
         self.blocks = blocks
 

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from cypix._core.checks import check_choice, check_int
-from cypix._core.estimator import Estimator
 from cypix._core.types import Array
+from cypix._saving.saved import Saved
 from cypix.classifiers._state import expect, stored_array, stored_number
 from cypix.classifiers._table import batches
 
@@ -17,7 +17,7 @@ _KINDS = ("shares", "vector", "columns")
 _LARGEST = 2**15 - 1  # of a coordinate. Training rows stay within a quarter of it
 
 
-class Space(Estimator):
+class Space(Saved):
     """Coordinates in which each block of columns has the same variance over the training rows.
 
     They are 16-bit integers, so that sums of their products are exact in any order, and BLAS gives
@@ -34,6 +34,9 @@ class Space(Estimator):
     means_: Array
     scales_: Array
     unit_: float
+
+    _kind = "space"
+    _saved = ("means", "scales", "unit")
 
     def __init__(self, blocks: Blocks):
         self.blocks = blocks

@@ -53,6 +53,19 @@ class ExtendedNeighbors(Classifier):
     radii_: Array  # each point's squared distance to its k-th neighbour
     losses_: Array  # the share of its own class among the rows at that distance, in fixed point
 
+    _kind = "extended_neighbors"
+    _saved = (
+        "classes",
+        "n_features_in",
+        "feature_names_in",
+        "index",
+        "k",
+        "counts",
+        "coherence",
+        "radii",
+        "losses",
+    )
+
     def __init__(self, k: int = 3) -> None:
         self.k = k
 

@@ -63,6 +63,20 @@ class LinearDiscriminant(Classifier):
     means_: Array
     scatter_: Array | None
 
+    _kind = "linear_discriminant"
+    _saved = (
+        "classes",
+        "n_features_in",
+        "feature_names_in",
+        "coef",
+        "intercept",
+        "shrinkage",
+        "temperature",
+        "counts",
+        "means",
+        "scatter",
+    )
+
     def __init__(
         self, method: str = "fisher", *, shrinkage: float | str = "auto", priors: Any = None
     ) -> None:

@@ -31,6 +31,9 @@ class KNeighbors(Classifier):
 
     index_: NeighborIndex
 
+    _kind = "k_neighbors"
+    _saved = ("classes", "n_features_in", "feature_names_in", "index")
+
     def __init__(self, k: int = 5, metric: str = "euclidean") -> None:
         self.k = k
         self.metric = metric

@@ -1,6 +1,7 @@
-"""Small objects that name a measure and its settings."""
+"""Features: small objects that name a measure of texture and its settings."""
 
 from cypix._core.image import Band, Tile
+from cypix.features._catalog import named
 from cypix.features._feature import Feature
 from cypix.features.filters.neighbors import BoxMeans, LocalDifferences, Neighbors
 from cypix.features.filters.scales import Derivatives, GrayLevels
@@ -23,4 +24,5 @@ __all__ = [
     "LocalDifferences",
     "Neighbors",
     "Tile",
+    "named",
 ]

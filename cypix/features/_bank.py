@@ -1,47 +1,76 @@
-"""A model's features, settled on its training images: a copy of each for each band."""
+"""A model's features, with what they learned from each band of its training images."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from cypix._core.estimator import Estimator, clone
+from cypix._core.estimator import clone
 from cypix._core.image import Band, Image, Tile, as_images, is_batch, unstacked
+from cypix._core.measure import Joined, Measure, one_after_another
 from cypix._core.points import at_places
-from cypix._core.results import COLUMNS, ROWS, Output
-from cypix._core.threads import run
+from cypix._core.preparation import FeatureLike, Learned, as_features, column_names, surveys
+from cypix._core.results import COLUMNS, PLANES, ROWS, Output
+from cypix._core.survey import Purpose
+from cypix._core.tables import Rows
 from cypix._core.tiles import Cost, map_pixels
-from cypix._core.types import Array, ImageLike, Progress
+from cypix._core.types import Array, ImageLike, Points, Progress
+from cypix._saving.saved import Saved
 
-if TYPE_CHECKING:
-    from cypix.features._feature import Feature
-
-INFINITE = "the image has infinite or huge values: rescale it, or mask those pixels"
+HUGE_VALUES = "the image has huge values, whose features overflow: rescale it, or mask those pixels"
 ANY_TYPE = "any"  # the pixel type of a bank whose results do not depend on the pixels' scale
 
 
-class Bank(Estimator):
-    """Settled features by band, and the kind of image that they were settled on."""
+class Bank(Saved):
+    """Features, and the kind of image that they learned their limits and means from.
 
-    def __init__(self, by_band: "list[list[Feature]]", channel_axis: int | None, pixel_type: str):
-        self.by_band = by_band
+    Args:
+        features: The features, which every band shares.
+        learned: For each band, what each feature learned.
+        channel_axis: The axis of bands in the images, if they have one.
+        pixel_type: The name of the pixels' type, "float" for any float, or `ANY_TYPE`.
+        per_pixel: Whether it describes pixels, or else whole images.
+        volume: Whether the images are volumes.
+        in_plane: How it treats the planes of volumes, as for `cypix.measure`.
+    """
+
+    _kind = "feature_bank"
+
+    def __init__(
+        self,
+        features: list[FeatureLike],
+        learned: list[list[Learned]],
+        channel_axis: int | None,
+        pixel_type: str,
+        per_pixel: bool,
+        volume: bool = False,
+        in_plane: str | None = None,
+    ):
+        self.features = features
+        self.learned = learned
         self.channel_axis = channel_axis
         self.pixel_type = pixel_type
+        self.per_pixel = per_pixel
+        self.volume = volume
+        self.in_plane = in_plane
 
     @classmethod
-    def settled(
+    def learned_from(
         cls,
-        features: Any,
+        features: object,
         images: Sequence[Image],
         *,
         per_pixel: bool,
         workers: int = 1,
         places: Array | None = None,
+        in_plane: str | None = None,
     ) -> "Bank":
-        """Copies of `features`, one or a list, settled on `images` or at `places` in them."""
-        listed = as_features(features)
+        """Copies of `features`, one or a list, that have learned from `images`.
+
+        `places` is a sample of (image, *position) that is fair to each class, if there is one.
+        """
+        listed = clone(as_features(features))
         types = sorted({_pixel_type(image) for image in images})
         if not per_pixel and all(feature.ignores_gain for feature in listed):
             types = [ANY_TYPE]
@@ -49,36 +78,54 @@ class Bank(Estimator):
             raise ValueError(
                 f"the images mix {' and '.join(types)} pixels: convert them to one type"
             )
-        by_band = [clone(listed) for _ in images[0].bands]
-        for i, copies in enumerate(by_band):
-            bands = [image.bands[i] for image in images]
-            for feature in copies:
-                if places is None:
-                    feature.settle(bands, per_pixel=per_pixel, workers=workers)
-                else:
-                    feature.settle_at(bands, places, workers=workers)
-        return cls(by_band, images[0].channel_axis, types[0])
+        volume = len(images[0].shape) == 3
+        bank = cls(listed, [], images[0].channel_axis, types[0], per_pixel, volume, in_plane)
+        for survey in surveys(images, bank.purpose, workers, places=places):
+            bank.learned.append([feature._learn(survey) for feature in listed])
+        bank.width()  # makes the measures, and so checks every setting now
+        return bank
+
+    @property
+    def purpose(self) -> Purpose:
+        """What its measures are asked for."""
+        return Purpose(3 if self.volume else 2, self.per_pixel, True, self.in_plane)
+
+    @cached_property
+    def measures(self) -> list[Joined]:
+        """For each band, the features' measures side by side."""
+        return [
+            Joined(
+                [
+                    feature._measure(own, self.purpose, (band, len(self.learned)))
+                    for feature, own in zip(self.features, learned, strict=True)
+                ]
+            )
+            for band, learned in enumerate(self.learned)
+        ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.get_params(deep=False)  # the measures are made again where they are needed
 
     def accepted(self, images: ImageLike, mask: ImageLike, *, stacks: bool = True) -> list[Image]:
         """Check one image or several, which must be of the training images' kind."""
-        images = unstacked(images, self.channel_axis) if stacks else images
+        images = unstacked(images, self.channel_axis, self.volume) if stacks else images
         shape = getattr(images[0] if is_batch(images) else images, "shape", ())
-        if len(shape) == (3 if self.channel_axis is None else 2):
-            had = "no" if self.channel_axis is None else len(self.by_band)
+        if len(shape) == (3 if self.channel_axis is None else 2) + self.volume:
+            had = "no" if self.channel_axis is None else len(self.learned)
             raise ValueError(
                 f"the image has shape {tuple(shape)}, but training had {had} channels "
                 f"(channel_axis={self.channel_axis}): give an image like those, or a list of them"
             )
-        checked = as_images(images, mask, self.channel_axis)
+        checked = as_images(images, mask, self.channel_axis, self.volume or None)
         for image in checked:
             self.check(image)
         return checked
 
     def check(self, image: Image) -> None:
         """Refuse an image of another kind than the training images."""
-        if len(image.bands) != len(self.by_band):
+        if len(image.bands) != len(self.learned):
             raise ValueError(
-                f"the image has {len(image.bands)} channels, but training had {len(self.by_band)}"
+                f"the image has {len(image.bands)} channels, but training had {len(self.learned)}"
             )
         if self.pixel_type not in (ANY_TYPE, found := _pixel_type(image)):
             raise ValueError(
@@ -86,97 +133,84 @@ class Bank(Estimator):
                 f"the dtype and scale of the training images"
             )
 
-    def rehearse(self, *, per_pixel: bool) -> None:
+    def try_out(self, *, per_pixel: bool) -> None:
         """Describe one pixel, so that features from a damaged file fail now and not in use."""
-        band = Band(np.zeros((1, 1), np.uint8))
-        for features in self.by_band:
-            for feature in as_features(features):
-                feature.describe_pixels(band.read()) if per_pixel else feature.describe_image(band)
+        if self.per_pixel is not per_pixel:
+            raise ValueError("its features describe the wrong thing: pixels, or whole images")
+        band = Band(np.zeros((1,) * self.purpose.image_axes, np.uint8))
+        for measure in self.measures:
+            measure.planes(band.read()) if per_pixel else measure.of_band(band)
 
-    def __iter__(self) -> "Iterator[tuple[int, Feature, slice]]":
-        """Each feature, with its band before it and its columns after it."""
-        return iter(self._parts)
-
-    @cached_property
-    def _parts(self) -> "list[tuple[int, Feature, slice]]":
-        start = 0
-        return [
-            (band, feature, slice(start, start := start + len(feature.columns())))
-            for band, features in enumerate(self.by_band)
-            for feature in features
-        ]
+    def __iter__(self) -> Iterator[tuple[int, Measure, slice]]:
+        """Each feature's measure, with its band before it and its columns after it."""
+        for band, joined in enumerate(self.measures):
+            first = band * len(joined.columns)
+            for measure, span in joined:
+                yield band, measure, slice(first + span.start, first + span.stop)
 
     def names(self) -> list[str]:
         """A distinct name for each column."""
-        names, seen = [], Counter[str]()
-        for band, feature, _ in self:
-            for column in feature.columns():
-                name = column if self.channel_axis is None else f"channel{band}_{column}"
-                seen[name] += 1
-                names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-        return names
+        bands = range(len(self.learned))
+        prefixes = [""] if self.channel_axis is None else [f"channel{band}_" for band in bands]
+        return column_names(self.features, self.measures[0], prefixes)
 
     def width(self) -> int:
         """The number of columns."""
-        return self._parts[-1][2].stop
+        return len(self.measures) * len(self.measures[0].columns)
 
-    def cost(self, lean: Callable[["Feature"], bool] | None = None) -> Cost:
-        """What describing every pixel of a tile takes, or less where a feature is used `lean`."""
-        features = [feature for features in self.by_band for feature in features]
-        costs = [f.lean_cost() if lean and lean(f) else f.cost() for f in features]
-        return Cost(
-            tuple(max(cost.halo[axis] for cost in costs) for axis in (0, 1)),
-            max(cost.bytes for cost in costs) + (0 if lean else 8 * self.width()),
-            sum(cost.nanoseconds for cost in costs),
-        )
+    def cost(self) -> Cost:
+        """What a row of features for every pixel of a tile takes."""
+        halo, size, time = one_after_another([measure.cost() for measure in self.measures])
+        return Cost(halo, size + 16 * self.width(), time)
+
+    def sparse_cost(self) -> Cost:
+        """What `at_points` and `add_scores` take for each pixel of a tile."""
+        return one_after_another([measure.sparse_cost() for measure in self.measures])
 
     def table(self, images: Sequence[Image], workers: int = 1, progress: Progress = None) -> Array:
         """A row for each image."""
         for image in images:
             self.check(image)
-        parts = list(self)
-
-        def row(image: Image) -> Array:
-            return np.concatenate(
-                [
-                    _shaped(f, f.describe_image(image.bands[band]), columns)
-                    for band, f, columns in parts
-                ],
-                dtype=np.float64,
-            )
-
-        return np.stack(list(run(row, images, workers, progress)))
+        return (
+            Rows(images).tabulate(self.measures, workers, progress).values.reshape(len(images), -1)
+        )
 
     def rows_at(
         self, images: Sequence[Image], places: Array, workers: int = 1, progress: Progress = None
     ) -> Array:
-        """A row for each (image, row, column)."""
-        bands, cost = [image.bands for image in images], self.cost(lean=lambda _: True)
-        return at_places(bands, places, self.describe_points, self.width(), cost, workers, progress)
+        """A row for each (image, *position)."""
+        bands, cost = [image.bands for image in images], self.sparse_cost()
+        return at_places(bands, places, self.at_points, self.width(), cost, workers, progress)
 
     def cube(self, image: Image, **options: Any) -> Any:
-        """A row for each pixel, as (rows, columns, features)."""
-        output = Output(np.float64, (ROWS, COLUMNS, self.width()))
-        return map_pixels(image, self.describe_pixels, output, self.cost(), **options)
+        """A row for each pixel, along a last axis."""
+        output = Output(np.float64, (*(PLANES, ROWS, COLUMNS)[-len(image.shape) :], self.width()))
+        return map_pixels(image, self._fill_cube, output, self.cost(), **options)
 
-    def describe_pixels(self, *tiles: Tile, out: list[Array]) -> None:
-        """Fill `out[0]`, of shape (rows, columns, features), from a tile of each band."""
-        for band, feature, span in self:
-            out[0][:, :, span] = np.moveaxis(self.planes(feature, tiles[band], span), 0, -1)
+    def _fill_cube(self, *tiles: Tile, out: list[Array]) -> None:
+        for band, measure, span in self:
+            measure.of_windows_stacked(tiles[band], out[0][..., span])
 
-    @staticmethod
-    def planes(feature: "Feature", tile: Tile, span: slice) -> Array:
-        """One feature's `describe_pixels`, with its shape checked."""
-        return _shaped(feature, feature.describe_pixels(tile), span, tile.shape)
-
-    def describe_points(self, tiles: Sequence[Tile], rows: Array, columns: Array) -> Array:
-        """A row for each of some positions in the tiles' core."""
-        parts = [
-            _shaped(feature, feature.describe_points(tiles[band], rows, columns), span, rows.shape)
-            for band, feature, span in self
-        ]
+    def at_points(self, tiles: Sequence[Tile], points: Points) -> Array:
+        """A row for each of some valid positions in the core of a tile of each band."""
+        parts = [m.at_points(tile, points) for m, tile in zip(self.measures, tiles, strict=True)]
         joined = parts[0] if len(parts) == 1 else np.concatenate(parts)
         return joined.T.astype(np.float64, copy=False)
+
+    def add_scores(
+        self, tiles: Sequence[Tile], weights: Array, means: Array, scores: Array
+    ) -> None:
+        """Add `weights @ features` to `scores`. An undefined feature takes its training mean."""
+        each = len(self.measures[0].columns)
+        for band, (measure, tile) in enumerate(zip(self.measures, tiles, strict=True)):
+            span = slice(band * each, (band + 1) * each)
+            measure.add_scores(tile, weights[:, span], means[span], scores, {})
+
+    @property
+    def taps(self) -> Array | None:
+        """If the columns are just the neighbouring pixels of one band, their offsets."""
+        (_, first, _), *others = self
+        return None if others else first.taps
 
 
 def defined_rows(values: Array) -> tuple[Array, Any]:
@@ -184,34 +218,12 @@ def defined_rows(values: Array) -> tuple[Array, Any]:
     if np.isfinite(values).all():
         return values, slice(None)
     if np.isinf(values).any():
-        raise ValueError(INFINITE)
+        raise ValueError(HUGE_VALUES)
     defined = ~np.isnan(values).any(axis=1)
     return values[defined], defined
-
-
-def as_features(features: Any) -> "list[Feature]":
-    """One feature or a sequence of them, as a list, with their settings checked."""
-    from cypix.features._feature import Feature
-
-    listed = list(features) if isinstance(features, list | tuple) else [features]
-    if not listed or not all(isinstance(feature, Feature) for feature in listed):
-        raise TypeError(
-            f"features must be an instance of cypix.features.Feature, such as Neighbors(5), or a "
-            f"list of them, not {features!r}"
-        )
-    for feature in listed:
-        feature.columns()
-    return listed
 
 
 def _pixel_type(image: Image) -> str:
     """The dtype's name, with floats as one: their width says nothing of their scale."""
     dtype = image.bands[0].dtype
     return "float" if dtype.kind == "f" else dtype.name
-
-
-def _shaped(feature: "Feature", values: Any, columns: slice, shape: tuple[int, ...] = ()) -> Array:
-    expected = (columns.stop - columns.start, *shape)
-    if np.shape(values) != expected:
-        raise ValueError(f"{type(feature).__name__} gave shape {np.shape(values)}, not {expected}")
-    return np.asarray(values)

@@ -12,7 +12,7 @@ from cypix._core.threads import run, stage
 from cypix._core.tiles import map_pixels
 from cypix._core.types import Array, ImageLike, Progress
 from cypix.classifiers.linear import LinearDiscriminant
-from cypix.features._bank import INFINITE, Bank, defined_rows
+from cypix.features._bank import HUGE_VALUES, Bank, defined_rows
 from cypix.features.filters.neighbors import BoxMeans
 from cypix.features.filters.scales import Derivatives, GrayLevels
 from cypix.models._kmeans import k_means
@@ -66,7 +66,11 @@ def cluster(
     predictor = Predictor(split.bank, rule, rule.classes_, split.means, 1)
     options = {"out": out, "workers": workers, "progress": stage(progress, 0.4, 1)}
     return map_pixels(
-        checked, predictor.labels, Output(np.uint8), predictor.cost(labels=True), **options
+        checked,
+        predictor.labels,
+        Output(np.uint8, results=range(count)),
+        predictor.cost(labels=True),
+        **options,
     )
 
 
@@ -95,7 +99,7 @@ class _Survey:
     def rows(self, bank: Bank, places: Array) -> Array:
         values = bank.rows_at([self.image], places, self.examples.workers)
         if (np.abs(values) > 1e150).any():
-            raise ValueError(INFINITE)
+            raise ValueError(HUGE_VALUES)
         return values
 
     def split(self, features: Any, find_axes: Callable[[Bank, Array], Array]) -> _Split:
@@ -152,7 +156,7 @@ class _Survey:
         total = centred.T @ centred / len(centred)
         local = changes.T @ changes / max(2 * len(changes), 1)
         floor = _SHRINKAGE * local.diagonal() + 1e-3 * total.diagonal()
-        for _, feature, span in bank:
+        for feature, (_, _, span) in zip(bank.features * len(bank.learned), bank, strict=True):
             if isinstance(feature, GrayLevels):  # uneven lighting is slow too, but is no texture
                 floor[span] += total.diagonal()[span]
         local = (1 - _SHRINKAGE) * local + np.diag(np.where(floor > 1e-280, floor, 1))
@@ -164,7 +168,7 @@ class _Survey:
 def _scaled(bank: Bank, centred: Array) -> Array:
     """For each column, the factor that gives its feature, over all bands, a variance of 1."""
     features = np.concatenate(
-        [np.full(len(f.columns()), i) for band in bank.by_band for i, f in enumerate(band)]
+        [np.full(len(m.columns), i) for band in bank.measures for i, (m, _) in enumerate(band)]
     )
     variances = np.bincount(features, (centred**2).mean(axis=0))
     return np.where(variances > 1e-280, variances, np.inf)[features] ** -0.5

@@ -7,7 +7,8 @@ import numpy as np
 
 from cypix._core.checks import MAX_BINS, check_choice
 from cypix._core.image import Band, Tile, as_array, as_image, is_batch
-from cypix._core.levels import quantize, settle_limits
+from cypix._core.limits import exact_range
+from cypix._core.quantize import quantize
 from cypix._core.results import Output
 from cypix._core.threads import run, stage
 from cypix._core.tiles import Cost, Layer, fill
@@ -66,7 +67,9 @@ def superslice(
     levels = _stretched(Band(pixels, valid), dark)
     smoothed = np.empty(band.shape, np.int32)
     layers, cost = [Layer([Band(levels, valid)], _smooth)], Cost((4, 4), 60, 30)
-    fill(layers, [Output(np.int32)], cost, out=[smoothed], progress=stage(progress, 0, 0.2))
+    output = Output(np.int32, results=range(2**30))
+    fill(layers, [output], cost, out=[smoothed], progress=stage(progress, 0, 0.2))
+    smoothed *= valid
     noise = np.maximum(_noise(smoothed, valid), _rounding_noise(levels[valid]))
     labels = _objects(smoothed, noise, valid, stage(progress, 0.2, 1))
     return np.ma.MaskedArray(labels, ~valid) if band.declares_mask or not valid.all() else labels
@@ -74,7 +77,7 @@ def superslice(
 
 def _stretched(band: Band, dark: bool) -> Array:
     """The band's own range as the levels 0 to 2^15, with objects bright."""
-    limits = settle_limits([band], integers=band.dtype.kind != "f")
+    limits = exact_range(band) or (0, 0)
     floored = np.asarray(quantize(band.array, MAX_BINS, limits=limits))
     rounded = floored - floored // 2  # which treats an image and its negative alike
     return MAX_BINS // 2 - rounded if dark else rounded

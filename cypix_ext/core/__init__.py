@@ -1,7 +1,8 @@
-"""Loops that every family uses.
+"""Loops that every family uses. They are independent of each other, and allocate nothing.
 
-`levels` turns grey values into levels, `runs` lists labelled regions as runs of pixels, and
-`exact_sum` adds floats without rounding. The three are independent of each other.
+`limits` gathers what the default limits of the grey levels are chosen from, and `levels` then
+turns values into levels. `runs` lists labelled regions as runs of pixels. `exact_sum` adds floats
+without rounding.
 """
 
 from cypix_ext import fastest_builds

@@ -92,7 +92,7 @@ def derivatives_of(image, count, oriented):
 )
 def test_histograms_of_scales(photo, shape, feature, twin):
     image = photo[: shape[0], : shape[1]]
-    edges = feature.fit(image).bank_.by_band[0][0].edges_
+    edges = feature.fit(image).edges_
     responses = np.array(list(twin(image))).round(9)
     members = (responses[..., None] > edges[:, None, None]).sum(axis=-1)[..., None] == np.arange(4)
     found = feature.map(image)

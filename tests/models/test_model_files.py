@@ -1,5 +1,6 @@
 """`save` and `load`."""
 
+import json
 import os
 import pickle
 import struct
@@ -12,8 +13,9 @@ import pytest
 from model_files import fitted_models, nodes, opened, queries, sealed
 
 import cypix
+from cypix._saving import version1
 from cypix.features import Neighbors
-from cypix.models import _files
+from cypix.models import loading
 
 VERSION_1 = Path(__file__).with_name("version-1")
 
@@ -48,7 +50,8 @@ def test_a_model_comes_back_whole(models, name, tmp_path):
 
 def test_files_of_version_1_hold_every_class():
     trees = [opened(path.read_bytes())[0] for path in VERSION_1.glob("*.cypix")]
-    assert {node[key] for node, key in nodes(trees) if key == "class"} == set(_files._CLASSES)
+    assert {node[key] for node, key in nodes(trees) if key == "class"} == set(version1._KINDS)
+    assert set(version1._KINDS.values()) <= set(loading.CLASSES)
 
 
 def test_a_new_process_loads_without_pickle_or_scipy(path):
@@ -88,7 +91,7 @@ def test_every_cut_and_changed_byte_is_refused(path, models):
     [
         (lambda content: content + b"\0", "oversized"),
         (lambda content: content[:16] + struct.pack("<Q", 2**60) + content[24:], "oversized"),
-        (lambda content: sealed(*opened(content), version=2), "version 2, newer.*upgrade cypix"),
+        (lambda content: sealed(*opened(content), version=3), "version 3, newer.*upgrade cypix"),
         (lambda content: pickle.dumps(content), "not a cypix model"),
         (lambda _: sealed({"class": "Popen", "settings": {}, "learned": {}}, b""), "unknown class"),
         (lambda _: sealed({"array": "|O", "shape": [1], "start": 0}, bytes(8)), "array of type"),
@@ -151,14 +154,14 @@ def test_a_fitted_feature_is_saved_too(path, name, photo):
     np.testing.assert_array_equal(cypix.load(path).transform(photo.T), feature.transform(photo.T))
 
 
-@pytest.mark.parametrize("lost", ["limits_", "edges_", "mean_", "threshold_", "coef_", "classes_"])
+@pytest.mark.parametrize("lost", ["limits", "edges", "mean", "threshold", "coef", "classes"])
 def test_a_file_that_lacks_something_learned_is_refused(path, lost):
     tree, arrays = opened(path.read_bytes())
-    parent = next(parent for parent, key in nodes(tree) if key == lost)
-    renamed = {"other_" if key == lost else key: value for key, value in parent.items()}
-    parent.clear()
-    parent.update(renamed)
-    path.write_bytes(sealed(tree, arrays))
+    learned = json.dumps(tree["fields"])
+    assert f'"{lost}"' in learned
+    pattern = f'["{lost}",' if f'["{lost}",' in learned else f'"{lost}":'
+    tree["fields"] = json.loads(learned.replace(pattern, pattern.replace(lost, "other")))
+    path.write_bytes(sealed(tree, arrays, version=2))
     with pytest.raises(ValueError, match="altered"):
         cypix.load(path)
 

@@ -3,15 +3,19 @@
 The image is mirrored at its edge, and an invalid neighbour takes the centre's value.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
 from cypix._core.checks import MAX_WINDOW, check_flag, check_int, check_sequence, check_window
 from cypix._core.image import Tile
+from cypix._core.measure import PixelMeasure, valid_points
+from cypix._core.preparation import Learned
+from cypix._core.survey import Purpose
 from cypix._core.tiles import Cost
-from cypix._core.types import Array
-from cypix.features._feature import Feature
+from cypix._core.types import Array, Points
+from cypix.features._family import Family
 from cypix_ext.filters import taps
 
 MAX_NEIGHBORS = 127 * 127
@@ -41,30 +45,71 @@ def _odd_side(name: str, value: object) -> int:
     return check_window(check_int(name, value, 1, MAX_WINDOW), name)[0]
 
 
-class _OfNeighbors(Feature):
-    """A function of the grey levels at some offsets from the pixel."""
+class _NeighborValues(PixelMeasure):
+    """The grey levels at some offsets from each pixel, as they are or sorted."""
 
-    def offsets(self) -> Array:
-        """Each neighbour's (row, column) from the centre."""
-        raise NotImplementedError
-
-    def halo(self) -> tuple[int, int]:
-        half = int(np.abs(self.offsets()).max())
-        return half, half
+    def __init__(self, offsets: Array, columns: Sequence[str], sort: bool = False):
+        self.offsets, self.columns, self.sort = offsets, columns, sort
+        self.window = (2 * int(np.abs(offsets).max()) + 1,) * 2
 
     def cost(self) -> Cost:
-        count = len(self.offsets())
-        return Cost(self.halo(), 48 + 16 * count, 2 * count)
+        return Cost(self.halo, 48 + 16 * len(self.offsets), 2 * len(self.offsets))
 
-    def lean_cost(self) -> Cost:
-        return self.cost()._replace(bytes=24)
+    def sparse_cost(self) -> Cost:
+        return self.cost()._replace(bytes=24) if self.taps is not None else self.cost()
 
-    def describe_pixels(self, tile: Tile) -> Array:
-        rows, columns = np.indices(tile.shape).reshape(2, -1)
-        return self.describe_points(tile, rows, columns).reshape(-1, *tile.shape)
+    def describe(self, tile: Tile) -> Array:
+        everywhere = valid_points(tile._replace(valid=None))
+        return self.at_points(tile, everywhere).reshape(-1, *tile.shape)
+
+    def at_points(self, tile: Tile, points: Points) -> Array:
+        values = _gathered(tile, self.offsets, *points)
+        if self.sort:
+            values.sort(axis=0)
+        return values
 
 
-class Neighbors(_OfNeighbors):
+class _Taps(_NeighborValues):
+    """Unsorted neighbours, whose linear score is a convolution."""
+
+    def __init__(self, offsets: Array, columns: Sequence[str]):
+        super().__init__(offsets, columns)
+        self.taps = offsets
+
+    def add_scores(
+        self, tile: Tile, weights: Array, means: Array, scores: Array, shared: dict[Hashable, Any]
+    ) -> None:
+        values = surroundings(tile, self.halo[0])
+        taps.add_scores(values, self.offsets, weights, np.empty(scores.shape[1]), scores)
+
+
+class _Differences(_NeighborValues):
+    """The four values of `LocalDifferences`."""
+
+    def at_points(self, tile: Tile, points: Points) -> Array:
+        b, d, e, f, h = super().at_points(tile, points)
+        with np.errstate(over="ignore", invalid="ignore"):
+            b, d, f, h = b - e, d - e, f - e, h - e
+            return np.stack(
+                [e, np.maximum(abs(d), abs(f)), np.maximum(abs(b), abs(h)), b + d + f + h]
+            )
+
+
+class _Means(PixelMeasure):
+    """The means of square windows."""
+
+    def __init__(self, sides: Sequence[int]):
+        self.sides, self.window = sides, (max(sides),) * 2
+        self.columns = [f"mean_{side}x{side}" for side in sides]
+
+    def cost(self) -> Cost:
+        return Cost(self.halo, 40 + 8 * len(self.sides), sum(5 + side for side in self.sides))
+
+    def describe(self, tile: Tile) -> Array:
+        return np.stack([_box_mean(tile, side) for side in self.sides])
+
+
+class Neighbors(Family):
     """The `size` x `size` grey levels around each pixel, in raster order.
 
     Args:
@@ -77,12 +122,15 @@ class Neighbors(_OfNeighbors):
         [2.0, 4.0, 5.0, 6.0, 8.0]
     """
 
+    _kind = "neighbors"
+    _describes_images = False
+
     def __init__(self, size: int = 5, *, cross: bool = False, sort: bool = False):
         self.size = size
         self.cross = cross
         self.sort = sort
 
-    def offsets(self) -> Array:
+    def _offsets(self) -> Array:
         size = _odd_side("size", self.size)
         line = np.arange(size) - size // 2
         if check_flag("cross", self.cross):
@@ -92,20 +140,16 @@ class Neighbors(_OfNeighbors):
             raise ValueError(f"size must be at most 127 unless cross=True, not {size}")
         return np.stack([np.repeat(line, size), np.tile(line, size)], 1)
 
-    def columns(self) -> list[str]:
-        offsets = self.offsets().tolist()
+    def _build(self, learned: Learned, purpose: Purpose) -> PixelMeasure:
+        offsets = self._offsets()
         if check_flag("sort", self.sort):
-            return [f"neighbor_rank{rank}" for rank in range(len(offsets))]
-        return [f"neighbor_{row:+d}{column:+d}" for row, column in offsets]
-
-    def describe_points(self, tile: Tile, rows: Array, columns: Array) -> Array:
-        values = _gathered(tile, self.offsets(), rows, columns)
-        if self.sort:
-            values.sort(axis=0)
-        return values
+            return _NeighborValues(
+                offsets, [f"neighbor_rank{i}" for i in range(len(offsets))], True
+            )
+        return _Taps(offsets, [f"neighbor_{row:+d}{column:+d}" for row, column in offsets.tolist()])
 
 
-class LocalDifferences(_OfNeighbors):
+class LocalDifferences(Family):
     """A pixel's grey level, its greatest differences across and down, and its Laplacian.
 
     With B above the pixel E, H below, and D and F beside it, these are E,
@@ -116,22 +160,15 @@ class LocalDifferences(_OfNeighbors):
         [5.0, 4.0, 3.0, 3.0]
     """
 
-    def offsets(self) -> Array:
-        return Neighbors(3, cross=True).offsets()
+    _kind = "local_differences"
+    _describes_images = False
 
-    def columns(self) -> list[str]:
-        return ["gray", "horizontal_difference", "vertical_difference", "laplacian"]
-
-    def describe_points(self, tile: Tile, rows: Array, columns: Array) -> Array:
-        b, d, e, f, h = _gathered(tile, self.offsets(), rows, columns)
-        with np.errstate(over="ignore", invalid="ignore"):
-            b, d, f, h = b - e, d - e, f - e, h - e
-            return np.stack(
-                [e, np.maximum(abs(d), abs(f)), np.maximum(abs(b), abs(h)), b + d + f + h]
-            )
+    def _build(self, learned: Learned, purpose: Purpose) -> PixelMeasure:
+        names = ["gray", "horizontal_difference", "vertical_difference", "laplacian"]
+        return _Differences(Neighbors(3, cross=True)._offsets(), names)
 
 
-class BoxMeans(Feature):
+class BoxMeans(Family):
     """The mean grey level of square windows around each pixel.
 
     Args:
@@ -142,27 +179,15 @@ class BoxMeans(Feature):
         [9.0, 1.0]
     """
 
+    _kind = "box_means"
+    _describes_images = False
+
     def __init__(self, sizes: Sequence[int] = (1, 3, 5)):
         self.sizes = sizes
 
-    def _sides(self) -> list[int]:
-        return [
-            _odd_side("a size", side) for side in check_sequence("sizes", self.sizes, "integers")
-        ]
-
-    def columns(self) -> list[str]:
-        return [f"mean_{side}x{side}" for side in self._sides()]
-
-    def halo(self) -> tuple[int, int]:
-        half = max(self._sides()) // 2
-        return half, half
-
-    def cost(self) -> Cost:
-        sides = self._sides()
-        return Cost(self.halo(), 40 + 8 * len(sides), sum(5 + side for side in sides))
-
-    def describe_pixels(self, tile: Tile) -> Array:
-        return np.stack([_box_mean(tile, side) for side in self._sides()])
+    def _build(self, learned: Learned, purpose: Purpose) -> PixelMeasure:
+        sizes = check_sequence("sizes", self.sizes, "integers")
+        return _Means([_odd_side("a size", side) for side in sizes])
 
 
 def _box_mean(tile: Tile, side: int) -> Array:

@@ -5,16 +5,22 @@ apart. The image is mirrored at its edge, and an invalid neighbour takes the cen
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cypix._core.checks import check_int
+from cypix._core.checks import check_int, check_window
 from cypix._core.codes import Codes
-from cypix._core.image import Band, Tile
+from cypix._core.histograms import Histograms
+from cypix._core.image import Tile
+from cypix._core.measure import Measure
 from cypix._core.points import at_places, spread_places
+from cypix._core.preparation import Learned
+from cypix._core.survey import Purpose, Survey
 from cypix._core.tiles import Cost
-from cypix._core.types import Array, Size
-from cypix.features._histogram import Histogram
+from cypix._core.types import Array, Points, Size
+from cypix.features._family import Family
 from cypix.features.filters.neighbors import surroundings
 from cypix_ext.filters import derivatives as kernels
 
@@ -25,82 +31,73 @@ _ISOTROPIC = ["gradient", "greater_curvature", "lesser_curvature"]
 _ORIENTED = [f"{kind}{angle}" for kind in ("slope", "curvature") for angle in (0, 45, 90, 135)]
 
 
-class Binned(Histogram):
-    """Histograms of real-valued responses, in bins that training pixels fill equally."""
+class _Responses(Protocol):
+    """Real-valued responses of filters."""
 
-    bins: int
-    edges_: Array
-
-    def responses(self) -> list[str]:
+    def names(self) -> list[str]:
         """The responses' names."""
-        raise NotImplementedError
 
     def reach(self) -> int:
         """How far a response looks."""
-        raise NotImplementedError
 
     def respond(self, tile: Tile) -> Iterator[Array]:
         """Each response over the tile's core."""
-        raise NotImplementedError
 
-    def bin_responses(self, tile: Tile, codes: Array) -> None:
+    def bin(self, tile: Tile, edges: Array, codes: Array) -> None:
         """Fill `codes[i]` with the bins of response i."""
-        for values, edges, plane in zip(self.respond(tile), self.edges_, codes, strict=True):
-            kernels.bin_values(values, edges, plane)
 
-    def columns(self) -> list[str]:
-        rows, columns = (2 * half + 1 for half in super().halo())
-        bins = range(check_int("bins", self.bins, 2, 256))
-        return [f"{name}_{rows}x{columns}_{i}" for name in self.responses() for i in bins]
 
-    def halo(self) -> tuple[int, int]:
-        rows, columns = super().halo()
-        return rows + self.reach(), columns + self.reach()
+class _BinnedResponses(NamedTuple):
+    """The coding that gives each response the number of its bin."""
 
-    def codes_cost(self) -> Cost:
-        count = len(self.responses())
-        return Cost((self.reach(),) * 2, 24 + 2 * count, 10 + count * (1 + self.bins / 10))
+    responses: _Responses
+    edges: tuple[tuple[float, ...], ...]
 
-    def lean_cost(self) -> Cost:
-        return self.codes_cost()._replace(halo=self.halo())
+    def cost(self) -> Cost:
+        count, bins = len(self.edges), len(self.edges[0]) + 1
+        return Cost((self.responses.reach(),) * 2, 24 + 2 * count, 10 + count * (1 + bins / 10))
 
     def codes(self, tile: Tile) -> list[Codes]:
-        self._check_edges()
-        codes = np.empty((len(self.edges_), *tile.shape), np.uint8)
-        self.bin_responses(tile, codes)
+        codes = np.empty((len(self.edges), *tile.shape), np.uint8)
+        self.responses.bin(tile, np.array(self.edges), codes)
         counted = None if tile.valid is None else np.ascontiguousarray(tile.valid[tile.core])
-        return [Codes(plane, counted, self.bins, 0) for plane in codes]
+        return [Codes(plane, counted, len(self.edges[0]) + 1, 0) for plane in codes]
 
-    def codes_like(self, other: object) -> bool:
-        """Whether `other` differs from this settled feature in its window alone."""
-        return (
-            type(other) is type(self)
-            and (self.responses(), self.reach()) == (other.responses(), other.reach())
-            and np.array_equal(self.edges_, other.edges_)
-        )
 
-    def settle(self, bands: Sequence[Band], *, per_pixel: bool, workers: int) -> None:
-        places = spread_places([band.shape for band in bands], _SAMPLED_PIXELS)
-        self.settle_at(bands, places, workers=workers)
+class Binned(Family):
+    """Histograms of real-valued responses, in bins that training pixels fill equally."""
 
-    def settle_at(self, bands: Sequence[Band], places: Array, *, workers: int) -> None:
-        images, cost = [[band] for band in bands], self.codes_cost()._replace(bytes=120)
-        responses = at_places(
-            images, places, self._respond_at, len(self.responses()), cost, workers
-        )
-        self.edges_ = _equal_edges(responses.T, self.bins)
+    window: Size
+    bins: int
+    edges_: Array
 
-    def _respond_at(self, tiles: Sequence[Tile], rows: Array, columns: Array) -> Array:
-        return np.transpose([values[rows, columns] for values in self.respond(tiles[0])])
+    def _responses(self) -> _Responses:
+        raise NotImplementedError
 
-    def _check_edges(self) -> None:
-        shape = (len(self.responses()), self.bins - 1)
-        if (
-            self.edges_.shape != shape
-            or self.edges_.dtype != float
-            or not np.isfinite(self.edges_).all()
-        ):
-            raise ValueError(f"edges_ must be finite, of shape (responses, bins - 1) = {shape}")
+    def _learn(self, survey: Survey) -> Learned:
+        responses, bins = self._responses(), check_int("bins", self.bins, 2, 256)
+        bands, places = survey.pictures(), survey.places
+        if places is None or survey.purpose.image_axes == 3:
+            places = spread_places([band.shape for band in bands], _SAMPLED_PIXELS)
+        count = len(responses.names())
+        cost = Cost((responses.reach(),) * 2, 120, 10 + 2 * count)
+        images, respond = [[band] for band in bands], partial(_respond_at, responses)
+        sampled = at_places(images, places, respond, count, cost, survey.workers)
+        return {"edges": _equal_edges(sampled.T, bins)}
+
+    def _build(self, learned: Learned, purpose: Purpose) -> Measure:
+        responses, bins = self._responses(), check_int("bins", self.bins, 2, 256)
+        edges, shape = learned["edges"], (len(responses.names()), bins - 1)
+        if edges.shape != shape or edges.dtype != float or not np.isfinite(edges).all():
+            raise ValueError(f"edges must be finite, of shape (responses, bins - 1) = {shape}")
+        rows, columns = window = check_window(self.window)
+        names = [f"{name}_{rows}x{columns}_{i}" for name in responses.names() for i in range(bins)]
+        coding = _BinnedResponses(responses, tuple(map(tuple, edges.tolist())))
+        return Histograms(coding, names, window, purpose, margin=responses.reach())
+
+
+def _respond_at(responses: _Responses, tiles: Sequence[Tile], points: Points) -> Array:
+    return np.transpose([values[points] for values in responses.respond(tiles[0])])
 
 
 def _equal_edges(responses: Array, bins: int) -> Array:
@@ -142,22 +139,37 @@ class GrayLevels(Binned):
         [0.0, 0.0, 0.33, 0.67, 1.0]
     """
 
+    _kind = "gray_levels"
+
     def __init__(self, window: Size = 15, *, scales: int = 3, bins: int = 12):
         self.window = window
         self.scales = scales
         self.bins = bins
 
-    def responses(self) -> list[str]:
-        return [f"gray_scale{s}" for s in range(check_int("scales", self.scales, 1, MAX_SCALES))]
+    def _responses(self) -> _Responses:
+        return _Smoothed(check_int("scales", self.scales, 1, MAX_SCALES))
+
+
+class _Smoothed(NamedTuple):
+    """The grey level at each scale."""
+
+    scales: int
+
+    def names(self) -> list[str]:
+        return [f"gray_scale{scale}" for scale in range(self.scales)]
 
     def reach(self) -> int:
-        return 2 ** (len(self.responses()) - 1) - 1
+        return 2 ** (self.scales - 1) - 1
 
     def respond(self, tile: Tile) -> Iterator[Array]:
         rows, columns = tile.shape
         for image in _pyramid(tile, self.reach(), self.scales):
             halo = (len(image) - rows) // 2
             yield image[halo : halo + rows, halo : halo + columns]
+
+    def bin(self, tile: Tile, edges: Array, codes: Array) -> None:
+        for values, own, plane in zip(self.respond(tile), edges, codes, strict=True):
+            kernels.bin_values(values, own, plane)
 
 
 class Derivatives(Binned):
@@ -178,18 +190,29 @@ class Derivatives(Binned):
         ['gradient_scale0_5x5_0', 'gradient_scale0_5x5_1']
     """
 
+    _kind = "derivatives"
+
     def __init__(self, window: Size = 15, *, scales: int = 4, oriented: int = 2, bins: int = 6):
         self.window = window
         self.scales = scales
         self.oriented = oriented
         self.bins = bins
 
-    def _kinds(self) -> list[list[str]]:
-        scales = range(check_int("scales", self.scales, 1, MAX_SCALES))
-        oriented = check_int("oriented", self.oriented, 0, MAX_SCALES)
-        return [_ISOTROPIC + _ORIENTED * (scale < oriented) for scale in scales]
+    def _responses(self) -> _Responses:
+        scales = check_int("scales", self.scales, 1, MAX_SCALES)
+        return _Differenced(scales, check_int("oriented", self.oriented, 0, MAX_SCALES))
 
-    def responses(self) -> list[str]:
+
+class _Differenced(NamedTuple):
+    """Slopes and curvatures at each scale."""
+
+    scales: int
+    oriented: int
+
+    def _kinds(self) -> list[list[str]]:
+        return [_ISOTROPIC + _ORIENTED * (scale < self.oriented) for scale in range(self.scales)]
+
+    def names(self) -> list[str]:
         return [f"{kind}_scale{s}" for s, kinds in enumerate(self._kinds()) for kind in kinds]
 
     def reach(self) -> int:
@@ -207,9 +230,9 @@ class Derivatives(Binned):
             kernels.respond(image, spacing, rows, responses, None, None)
             yield from (responses[:, i] for i in range(count))
 
-    def bin_responses(self, tile: Tile, codes: Array) -> None:
+    def bin(self, tile: Tile, edges: Array, codes: Array) -> None:
         rows, columns = tile.shape
         one_row, start = np.empty((1, len(_ISOTROPIC + _ORIENTED), columns)), 0
         for image, spacing, count in self._scales(tile):
             span = slice(start, start := start + count)
-            kernels.respond(image, spacing, rows, one_row, self.edges_[span], codes[span])
+            kernels.respond(image, spacing, rows, one_row, edges[span], codes[span])

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from cypix._core.checks import check_choice, check_flag
-from cypix._core.pairs import COMBINE, Offset, check_features, check_offsets
+from cypix._core.pairs import COMBINE, Offset, check_features, check_offsets, pair_columns
+from cypix._core.survey import Purpose
 from cypix._core.types import Array
 
 # NAMES and KEYS are in the order of the enums in cypix_ext/glcm/formulas.pxd.
@@ -43,15 +44,20 @@ class Settings(NamedTuple):
         offsets: Any,
         symmetric: Any,
         combine: Any,
-        axes: int = 2,
+        purpose: Purpose,
     ) -> "Settings":
         """Settings from a public call's arguments."""
         return cls(
             names,
-            check_offsets(offsets, distances, axes),
+            check_offsets(offsets, distances, purpose),
             check_flag("symmetric", symmetric),
             check_choice("combine", combine, COMBINE),
         )
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the values."""
+        return pair_columns("glcm", self.names, None if self.combine else self.offsets)
 
     @property
     def groups(self) -> Sequence[Sequence[Offset]]:

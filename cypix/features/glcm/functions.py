@@ -2,26 +2,31 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from cypix._core.adapters import on_levels
+from cypix._core.binning import Binning
 from cypix._core.checks import MAX_BINS, check_choice
-from cypix._core.image import as_array, as_images, is_batch, loaded
-from cypix._core.levels import Levels, band_levels, from_zero
+from cypix._core.image import as_array, loaded
+from cypix._core.levels import Levels, from_zero
 from cypix._core.pairs import COMBINE
-from cypix._core.tables import Table, tabulate
-from cypix._core.types import Array, ImageLike, Progress
+from cypix._core.tables import Rows, Table
+from cypix._core.types import Array, Bins, ImageLike, LimitsLike, Progress
 from cypix.features.glcm.counts import Cells
 from cypix.features.glcm.definitions import Settings, check_names
+from cypix.features.glcm.feature import GLCM
 from cypix.features.glcm.regions import Features, Matrices
 
 
 def glcm(
     image: ImageLike,
     *,
-    bins: int | None = 32,
-    limits: Any = None,
+    bins: Bins = 32,
+    bin_width: float | None = None,
+    limits: LimitsLike = None,
     distances: Sequence[int] | None = None,
     offsets: Sequence[Sequence[int]] | None = None,
     symmetric: bool = True,
@@ -45,24 +50,29 @@ def glcm(
         >>> glcm([[0, 0, 1, 2]], bins=None, offsets=[(0, 1)], symmetric=False).tolist()
         [[[1, 1, 0], [0, 0, 1], [0, 0, 0]]]
     """
-    images = as_images(image, mask, channel_axis, volume)
-    settings = Settings.checked((), distances, offsets, symmetric, None, len(images[0].shape))
-    levels = band_levels(images, bins, limits, workers)
-    if bins is None:
-        levels = [from_zero(each) for each in levels]
-    size, count = max(each.bins for each in levels), len(images) * len(levels)
-    measures = [Matrices(settings, each, size, count) for each in levels]
-    return tabulate(
-        measures, images, batch=is_batch(image), labels=labels, workers=workers, progress=progress
-    ).values
+    rows = Rows.checked(image, labels, mask, channel_axis, volume)
+    surveys, by_band, size = rows.surveys(workers), [], 1
+    settings = Settings.checked((), distances, offsets, symmetric, None, surveys[0].purpose)
+    for survey in surveys:
+        binning = Binning.checked(bins, bin_width, limits, survey.channel)
+        if bins is None and bin_width is None:  # the values themselves are the indices
+            binning = binning._replace(by_region=False)
+        levels = binning.levels(binning.learn_limits(survey))
+        if bins is None and bin_width is None and isinstance(levels, Levels):
+            levels = from_zero(levels)
+        by_band.append(levels)
+        size = max([size, *(each.bins for each in survey.levels_of_rows(levels))])
+    build = partial(Matrices, settings, size=size, bands=len(rows.images) * len(surveys))
+    return rows.tabulate([on_levels(each, build) for each in by_band], workers, progress).values
 
 
 def glcm_features(
     image: ImageLike,
     features: str | Sequence[str] | None = None,
     *,
-    bins: int | None = 32,
-    limits: Any = None,
+    bins: Bins = 32,
+    bin_width: float | None = None,
+    limits: LimitsLike = None,
     distances: Sequence[int] | None = None,
     offsets: Sequence[Sequence[int]] | None = None,
     symmetric: bool = True,
@@ -113,14 +123,18 @@ def glcm_features(
     Reference:
         Haralick, Shanmugam and Dinstein, "Textural features for image classification", 1973.
     """
-    images = as_images(image, mask, channel_axis, volume)
-    names = check_names(features)
-    settings = Settings.checked(names, distances, offsets, symmetric, combine, len(images[0].shape))
-    measures = [Features(settings, each) for each in band_levels(images, bins, limits, workers)]
-    table = tabulate(
-        measures, images, batch=is_batch(image), labels=labels, workers=workers, progress=progress
+    rows, names = Rows.checked(image, labels, mask, channel_axis, volume), check_names(features)
+    feature = GLCM(
+        features=features,
+        bins=bins,
+        bin_width=bin_width,
+        limits=limits,
+        distances=distances,
+        offsets=offsets,
+        symmetric=symmetric,
+        combine=combine,
     )
-    return table.by_name(names, combine is None)
+    return rows.measure(feature, workers, progress).by_name(names, combine is None)
 
 
 def glcm_matrix_features(
@@ -152,6 +166,7 @@ def glcm_matrix_features(
     for index, row in zip(np.ndindex(*leading), values, strict=True):
         groups = [stack[index]] if combine == "merge" else stack[index][:, None]
         measure.measure_large(map(_pooled, groups), row)
+    values = measure.finished(values)
     return Table(values.reshape(*leading, *values.shape[1:]), {}).by_name(names, combine is None)
 
 

@@ -3,17 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from cypix._core.checks import check_size, check_window
-from cypix._core.image import as_image
-from cypix._core.levels import band_levels
-from cypix._core.pairs import check_out
-from cypix._core.results import COLUMNS, ROWS, Output
-from cypix._core.tiles import map_bands
-from cypix._core.types import ImageLike, Progress, Size
-from cypix.features.glcm.definitions import Settings, check_map_names
-from cypix.features.glcm.windows import Windows
+from cypix._core.maps import Centres
+from cypix._core.types import Bins, ImageLike, LimitsLike, Progress, Size
+from cypix.features.glcm.definitions import check_map_names
+from cypix.features.glcm.feature import GLCM
 
 
 def glcm_map(
@@ -21,8 +14,9 @@ def glcm_map(
     window: Size,
     features: str | Sequence[str] | None = None,
     *,
-    bins: int | None = 32,
-    limits: Any = None,
+    bins: Bins = 32,
+    bin_width: float | None = None,
+    limits: LimitsLike = None,
     distances: Sequence[int] | None = None,
     offsets: Sequence[Sequence[int]] | None = None,
     symmetric: bool = True,
@@ -30,6 +24,7 @@ def glcm_map(
     step: Size = 1,
     mask: ImageLike = None,
     channel_axis: int | None = None,
+    volume: bool = False,
     workers: int = 1,
     out: Mapping[str, Any] | None = None,
     progress: Progress = None,
@@ -56,24 +51,18 @@ def glcm_map(
         >>> glcm_map([[0, 0, 2, 2]], (1, 3), "contrast", bins=None)["contrast"].tolist()
         [[0.0, 2.0, 2.0, 0.0]]
     """
-    checked = as_image(image, mask, channel_axis)
-    window = check_window(window)
-    down, across = map(min, check_size("step", step), checked.shape)
-    settings = Settings.checked(check_map_names(features), distances, offsets, symmetric, combine)
-    arrays = check_out(out, settings.names)
-    bands = [
-        Windows(settings, levels, window, (down, across), checked.shape)
-        for levels in band_levels([checked], bins, limits, workers)
-    ]
-    leading = (len(settings.offsets),) if combine is None else ()
-    maps = map_bands(
-        checked,
-        [band.fill for band in bands],
-        [Output(np.float32, (*leading, ROWS, COLUMNS))] * len(settings.names),
-        max(band.cost() for band in bands),
-        step=(down, across),
-        out=arrays,
-        workers=workers,
-        progress=progress,
+    centres = Centres.checked(image, step, mask, channel_axis, volume)
+    feature = GLCM(
+        window,
+        features,
+        bins=bins,
+        bin_width=bin_width,
+        limits=limits,
+        distances=distances,
+        offsets=offsets,
+        symmetric=symmetric,
+        combine=combine,
     )
-    return dict(zip(settings.names, maps, strict=True))
+    return centres.by_name(
+        feature, check_map_names(features), combine is None, workers, out, progress
+    )

@@ -11,9 +11,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cypix._core.image import Band, Tile
+from cypix._core.image import Band
+from cypix._core.labelled import LabelledBand
 from cypix._core.levels import Levels
-from cypix._core.regions import Regions
+from cypix._core.measure import Measure
 from cypix._core.threads import checkpoint, stage
 from cypix._core.types import Array, Progress
 from cypix.features.glcm.counts import Cells, count_band
@@ -30,7 +31,7 @@ _SMALL_MATRIX = 2**20  # pairs of one matrix of a small region
 _Arguments: TypeAlias = tuple[Array, Array | None, Array, Array, Array, Array, int, Array]
 
 
-class _Measure:
+class _Measure(Measure):
     """What matrices and features share: the choice between one call and the tiler."""
 
     def __init__(self, settings: Settings, levels: Levels):
@@ -49,21 +50,28 @@ class _Measure:
         """Fill one region's values from its matrices."""
         raise NotImplementedError
 
-    def of_band(self, band: Band, workers: int, progress: Progress) -> Array:
+    def of_band(self, band: Band, workers: int = 1, progress: Progress = None) -> Array:
         values = self.blank(1)
         if (area := math.prod(band.shape)) * len(self.settings.offsets) > _SMALL_IMAGE:
-            self.measure_large(self._matrices(band, workers, progress), values[0])
-            return values[0]
+            self.measure_large(self._matrices(band, self.levels, workers, progress), values[0])
+            return self.finished(values)[0]
         tile = band.read()
         levels = self.levels.of(tile.pixels)
         self._small(levels, tile.valid, *_one_region(band.shape), area, values)
         if progress:
             progress(1.0)
-        return values[0]
+        return self.finished(values)[0]
 
-    def of_regions(self, tile: Tile, regions: Regions, workers: int, progress: Progress) -> Array:
+    def finished(self, values: Array) -> Array:
+        """The rows of `blank`, once filled, as the measure returns them."""
+        return values
+
+    def of_regions(
+        self, labelled: LabelledBand, workers: int = 1, progress: Progress = None
+    ) -> Array:
+        tile, regions = labelled.tile, labelled.regions
         values = self.blank(len(regions.labels))
-        levels, areas = self.levels.of(tile.pixels), regions.areas()
+        levels, areas = labelled.quantized(self.levels), regions.areas()
         offsets, merged = len(self.settings.offsets), self.offsets.shape[1]
         is_large = areas > min(_SMALL_REGION // offsets, _SMALL_MATRIX // merged)
         small, large = np.flatnonzero(~is_large), np.flatnonzero(is_large)
@@ -77,23 +85,21 @@ class _Measure:
 
         nanoseconds = (areas[small] + 50) * (offsets * self._nanoseconds_a_pair())
         regions.in_groups(measure, nanoseconds, workers, stage(progress, *shares[:2]))
-        numbers = regions.numbers(tile.valid) if large.size else large
-        for k, region in enumerate(large, 1):
-            runs = regions.runs[regions.first_run[region] : regions.first_run[region + 1]]
-            sides = map(slice, runs[:, :3].min(0), np.add(runs[:, [0, 1, 3]].max(0), (1, 1, 0)))
-            box = tuple(sides)[-levels.ndim :]
-            band = Band(tile.pixels[box], numbers[box] == region)
-            part = stage(progress, *shares[k : k + 2])
-            self.measure_large(self._matrices(band, workers, part), values[region])
-        return values
+        unchanged = Levels.unchanged(self.levels.bins, self.levels.origin)
+        for k, region in enumerate(large.tolist(), 1):
+            band, part = labelled.cut_out(region, self.levels), stage(progress, *shares[k : k + 2])
+            self.measure_large(self._matrices(band, unchanged, workers, part), values[region])
+        return self.finished(values)
 
     def _nanoseconds_a_pair(self) -> int:
         names = self.settings.names
         return 1 if self.levels.bins <= 64 else 10 + len(names) + 200 * ("mcc" in names)
 
-    def _matrices(self, band: Band, workers: int, progress: Progress) -> Iterator[Cells]:
+    def _matrices(
+        self, band: Band, levels: Levels, workers: int, progress: Progress
+    ) -> Iterator[Cells]:
         groups, symmetric = self.settings.groups, self.settings.symmetric
-        return count_band(band, self.levels, groups, symmetric, workers, progress)
+        return count_band(band, levels, groups, symmetric, workers, progress)
 
     def _small(
         self,
@@ -149,6 +155,15 @@ class Features(_Measure):
         super().__init__(settings, levels)
         tables = _request(settings.names, levels.bins)
         self.request = (*tables, settings.symmetric, levels.origin, checkpoint)
+
+    @property
+    def columns(self) -> list[str]:  # type: ignore[override]
+        return self.settings.columns
+
+    def finished(self, values: Array) -> Array:
+        if self.settings.combine:
+            return values
+        return values.swapaxes(1, 2).reshape(len(values), math.prod(values.shape[1:]))
 
     def blank(self, regions: int) -> Array:
         rows = () if self.settings.combine else (len(self.offsets),)

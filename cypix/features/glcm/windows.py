@@ -3,11 +3,14 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from cypix._core.image import Tile
 from cypix._core.levels import Levels
+from cypix._core.measure import Measure, Planes
+from cypix._core.survey import Purpose
 from cypix._core.threads import checkpoint
 from cypix._core.tiles import Cost
 from cypix._core.types import Array
@@ -23,6 +26,29 @@ MAX_MERGED_PAIRS = 2**24
 _MOST_PAIRS_IN_LANES = 255
 _MOST_CELLS_IN_LANES = 2**15 + 2**11  # of all matrices
 _TABLE_SLICE = 2**22
+
+
+class WindowFeatures(Measure):
+    """The co-occurrence features of the window around each pixel."""
+
+    dtype = np.float32
+
+    def __init__(self, settings: Settings, levels: Levels, window: Any, purpose: Purpose):
+        self.settings, self.columns, self.window = settings, settings.columns, window
+        step: Any = purpose.step or (1, 1)
+        self.windows = Windows(settings, levels, window, step, purpose.shape or window)
+
+    def cost(self) -> Cost:
+        return self.windows.cost()
+
+    def of_windows(self, tile: Tile, out: Planes) -> None:
+        if self.settings.combine:
+            self.windows.fill(tile, list(out))
+            return
+        shape = (len(self.settings.names), len(self.settings.offsets), *tile.shape)
+        self.windows.fill(tile, list(values := np.empty(shape, np.float32)))
+        for plane, own in zip(out, values.reshape(-1, *tile.shape), strict=True):
+            plane[...] = own
 
 
 class Windows:

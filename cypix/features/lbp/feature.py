@@ -1,27 +1,26 @@
 """Histograms of local binary patterns and their kin."""
 
-import copy
-import math
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from functools import lru_cache
 
+from cypix._core.binning import band_limits
 from cypix._core.checks import check_int, check_real, check_sequence, check_window
-from cypix._core.codes import Codes, check_grid, check_sliding
-from cypix._core.image import Band, Tile
-from cypix._core.levels import check_limits, settle_limits
-from cypix._core.means import exact_mean
-from cypix._core.tiles import Cost
-from cypix._core.types import Array, Size
-from cypix.features._histogram import Histogram
-from cypix.features.lbp import variants
-from cypix.features.lbp.operators import Circular, ring_cost, unmasked_plane
+from cypix._core.codes import check_grid, check_sliding
+from cypix._core.histograms import Histograms
+from cypix._core.measure import Measure
+from cypix._core.preparation import Learned
+from cypix._core.survey import Purpose, Survey
+from cypix._core.types import LimitsLike, Size
+from cypix.features._family import Family
+from cypix.features.lbp.measures import HistogramsWithOwnMeans, PatternHistograms
+from cypix.features.lbp.operators import Circular, Square
 from cypix.features.lbp.ring import circle
+from cypix.features.lbp.variants import MEDIAN_POINTS, Completed, MedianRobust, Ternary
 
 MAX_MEDIAN_RADIUS = 16
 
 
-class LBP(Histogram):
+class LBP(Family):
     """The histogram of `circular_lbp`'s codes, as `lbp_histogram` gives it.
 
     Args:
@@ -35,6 +34,7 @@ class LBP(Histogram):
     """
 
     ignores_gain = True
+    _kind = "lbp"
 
     def __init__(
         self,
@@ -51,33 +51,36 @@ class LBP(Histogram):
         self.window = window
         self.grid = grid
 
-    def _operator(self) -> Circular:
-        return Circular.checked(self.points, self.radius, self.mapping)
-
-    def cells(self) -> tuple[int, int]:
-        return check_grid(self.grid, len(self._operator().labels()))
-
-    def columns(self) -> list[str]:
-        check_window(self.window)
-        (rows, columns), labels = self.cells(), self._operator().labels().tolist()
+    def _build(self, learned: Learned, purpose: Purpose) -> Measure:
+        operator = Circular.checked(self.points, self.radius, self.mapping)
         stem = _stem("lbp", self.points, self.radius, self.mapping)
-        cells = [f"_cell{y}_{x}" for y in range(rows) for x in range(columns)]
-        return [f"{stem}{c}_{code}" for c in (cells if cells[1:] else [""]) for code in labels]
-
-    def settle(self, bands: Sequence[Band], *, per_pixel: bool, workers: int) -> None:
-        if per_pixel:
-            if self.cells() != (1, 1):
-                raise ValueError("grid is for whole images: leave it out to describe pixels")
-            _check_slides(self._operator(), self.window)
-
-    def codes_cost(self) -> Cost:
-        return self._operator().cost()
-
-    def codes(self, tile: Tile) -> list[Codes]:
-        return self._operator().codes(tile)
+        return pattern_histograms(operator, stem, self.window, self.grid, purpose)
 
 
-class LTP(Histogram):
+def pattern_histograms(
+    operator: Square | Circular,
+    stem: str,
+    window: Size,
+    grid: Size,
+    purpose: Purpose,
+    *,
+    normalize: bool = True,
+) -> Measure:
+    """The measure of an operator's histograms, whose columns start with `stem`."""
+    sides, codes = check_window(window), operator.labels().tolist()
+    rows, columns = cells = check_grid(grid, len(codes))
+    if purpose.per_pixel:
+        if cells != (1, 1):
+            raise ValueError("grid is for whole images: leave it out to describe pixels")
+        check_sliding(sides, operator.ring.reach, len(codes))
+    places = [f"_cell{y}_{x}" for y in range(rows) for x in range(columns)]
+    names = [
+        f"{stem}{place}_{code}" for place in (places if places[1:] else [""]) for code in codes
+    ]
+    return PatternHistograms(operator, names, sides, purpose, cells, normalize)
+
+
+class LTP(Family):
     """Local ternary patterns (Tan and Triggs 2010), which ignore differences as small as noise.
 
     There are two histograms: of the patterns of `sample >= centre + t`, and of those of
@@ -95,6 +98,7 @@ class LTP(Histogram):
     """
 
     threshold_: float
+    _kind = "ltp"
 
     def __init__(
         self,
@@ -103,7 +107,7 @@ class LTP(Histogram):
         *,
         mapping: str | None = "riu2",
         threshold: float | None = None,
-        limits: Any = None,
+        limits: LimitsLike = None,
         window: Size = 15,
     ):
         self.points = points
@@ -113,62 +117,52 @@ class LTP(Histogram):
         self.limits = limits
         self.window = window
 
-    def _operator(self) -> Circular:
-        return Circular.checked(self.points, self.radius, self.mapping)
-
-    def columns(self) -> list[str]:
-        check_window(self.window)
+    def _learn(self, survey: Survey) -> Learned:
+        limits = None if self.limits is None else band_limits(self.limits, survey.channel)
         if self.threshold is not None:
-            check_real("threshold", self.threshold, 0)
-        if self.limits is not None:
-            check_limits(self.limits)
-        labels = self._operator().labels().tolist()
+            return {"threshold": check_real("threshold", self.threshold, 0)}
+        low, high = limits or survey.default_limits()
+        return {"threshold": (high - low) / 51 if high - low < 1e308 else high / 51 - low / 51}
+
+    def _build(self, learned: Learned, purpose: Purpose) -> Measure:
+        operator = Circular.checked(self.points, self.radius, self.mapping)
+        window, codes = check_window(self.window), operator.labels().tolist()
+        if purpose.per_pixel:
+            check_sliding(window, operator.ring.reach, len(codes))
         stem = _stem("ltp", self.points, self.radius, self.mapping)
-        return [f"{stem}_{half}_{code}" for half in ("upper", "lower") for code in labels]
-
-    def settle(self, bands: Sequence[Band], *, per_pixel: bool, workers: int) -> None:
-        if per_pixel:
-            _check_slides(self._operator(), self.window)
-        if self.threshold is None:
-            low, high = settle_limits(bands, self.limits, workers=workers)
-            self.threshold_ = (high - low) / 51 if high - low < 1e308 else high / 51 - low / 51
-        else:
-            self.threshold_ = float(self.threshold)
-
-    def codes_cost(self) -> Cost:
-        return ring_cost(self._operator().ring, 2)
-
-    def codes(self, tile: Tile) -> list[Codes]:
-        operator, threshold = self._operator(), check_real("threshold", self.threshold_, 0)
-        ring, bins = operator.ring, len(operator.labels())
-        plane, counted = unmasked_plane(tile, ring.reach), ring.counted(tile)
-        return [
-            Codes(operator.binned(plane, *bounds), counted, bins, ring.reach)
-            for bounds in ((threshold, -math.inf), (math.inf, -threshold))
-        ]
+        names = [f"{stem}_{half}_{code}" for half in ("upper", "lower") for code in codes]
+        coding = Ternary(operator, check_real("threshold", learned["threshold"], 0))
+        return Histograms(coding, names, window, purpose)
 
 
-class _WithMeans(Histogram):
+class _WithMeans(Family):
     """Codes that compare with means over the image.
 
-    A whole image is described with its own means. For pixels they are frozen at those of the
-    training images, so that cropping changes nothing.
+    An image or a region is described with its own means. For pixels they are frozen at those of
+    the training images, so that cropping changes nothing.
     """
 
     ignores_gain = True
+    window: Size
 
-    def _measure(self, bands: Sequence[Band], workers: int) -> None:
+    def _coding(self) -> tuple[Completed | MedianRobust, list[str]]:
+        """The coding, without its means, and the names of its bins."""
         raise NotImplementedError
 
-    def settle(self, bands: Sequence[Band], *, per_pixel: bool, workers: int) -> None:
-        if per_pixel:
-            check_sliding(check_window(self.window), max(self.codes_cost().halo))
-            self._measure(bands, workers)
+    def _learn(self, survey: Survey) -> Learned:
+        if not survey.purpose.per_pixel:
+            return {}
+        coding, _ = self._coding()
+        check_sliding(check_window(self.window), max(coding.cost().halo))
+        return coding.means(survey.pictures(), survey.workers)
 
-    def describe_image(self, band: Band) -> Array:
-        own = copy.copy(self)
-        own._measure([band], 1)
-        return Histogram.describe_image(own, band)
+    def _build(self, learned: Learned, purpose: Purpose) -> Measure:
+        (coding, names), window = self._coding(), check_window(self.window)
+        if not purpose.per_pixel:
+            return HistogramsWithOwnMeans(coding, names, window, purpose)
+        means = {name: learned[name] for name in coding._fields[1:]}
+        check_real("magnitude", means.get("magnitude", 0), 0)
+        return Histograms(coding._replace(**means), names, window, purpose)
 
 
 class CLBP(_WithMeans):
@@ -186,34 +180,17 @@ class CLBP(_WithMeans):
         'clbp_8_1_s9_m9_c1'
     """
 
-    mean_: float
-    magnitude_: float
+    _kind = "clbp"
 
     def __init__(self, points: int = 8, radius: float = 1, *, window: Size = 15):
         self.points = points
         self.radius = radius
         self.window = window
 
-    def columns(self) -> list[str]:
-        check_window(self.window)
-        points = circle(self.points, self.radius).points
-        return _joint(_stem("clbp", points, self.radius), "s", "m", points + 2)
-
-    def _measure(self, bands: Sequence[Band], workers: int) -> None:
+    def _coding(self) -> tuple[Completed, list[str]]:
         ring = circle(self.points, self.radius)
-        self.mean_ = exact_mean(bands, variants.grey_values, Cost((0, 0), 24, 3), workers)
-        sums = partial(variants.magnitudes, ring)
-        self.magnitude_ = exact_mean(bands, sums, ring_cost(ring, 2), workers) / ring.points
-
-    def codes_cost(self) -> Cost:
-        return ring_cost(circle(self.points, self.radius), 2)
-
-    def codes(self, tile: Tile) -> list[Codes]:
-        ring, magnitude = (
-            circle(self.points, self.radius),
-            check_real("magnitude", self.magnitude_, 0),
-        )
-        return [variants.completed_codes(tile, ring, self.mean_, magnitude)]
+        stem = _stem("clbp", ring.points, self.radius)
+        return Completed(ring), _joint(stem, "s", "m", ring.points + 2)
 
 
 class MRELBP(_WithMeans):
@@ -233,7 +210,7 @@ class MRELBP(_WithMeans):
         800
     """
 
-    mean_: float
+    _kind = "mrelbp"
 
     def __init__(self, radii: Sequence[int] = (2, 4, 6, 8), *, window: Size = 41):
         self.radii = radii
@@ -246,27 +223,13 @@ class MRELBP(_WithMeans):
             raise ValueError(f"radii must be even and in ascending order, not {self.radii!r}")
         return radii
 
-    def columns(self) -> list[str]:
-        check_window(self.window)
-        codes = variants.MEDIAN_POINTS + 2
-        return [name for r in self._radii() for name in _joint(f"mrelbp_{r}", "n", "r", codes)]
-
-    def _measure(self, bands: Sequence[Band], workers: int) -> None:
-        self.mean_ = exact_mean(bands, variants.central_medians, Cost((1, 1), 32, 8), workers)
-
-    def codes_cost(self) -> Cost:
+    def _coding(self) -> tuple[MedianRobust, list[str]]:
         radii = self._radii()
-        reach = variants.median_reach(radii[-1])
-        return Cost((reach, reach), 24 + 24 * len(radii), sum(15 + r**3 / 8 for r in radii))
-
-    def codes(self, tile: Tile) -> list[Codes]:
-        return variants.median_codes(tile, self._radii(), self.mean_)
+        names = [name for r in radii for name in _joint(f"mrelbp_{r}", "n", "r", MEDIAN_POINTS + 2)]
+        return MedianRobust(tuple(radii)), names
 
 
-def _check_slides(operator: Circular, window: Size) -> None:
-    check_sliding(check_window(window), operator.ring.reach, len(operator.labels()))
-
-
+@lru_cache(maxsize=32)
 def _joint(stem: str, first: str, second: str, codes: int) -> list[str]:
     """The columns of a joint histogram of two patterns and the centre's bit."""
     pairs = [f"{stem}_{first}{i}_{second}{j}_c" for i in range(codes) for j in range(codes)]

@@ -1,30 +1,18 @@
 """Histograms of local binary patterns: of an image, its cells, its regions and its windows."""
 
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from cypix._core.checks import check_flag, check_size, check_window
-from cypix._core.codes import (
-    as_shares,
-    check_grid,
-    check_sliding,
-    count_cells,
-    inside,
-    positions,
-    shifted,
-    slide,
-    with_mirror,
-)
-from cypix._core.image import Band, Tile, as_image, as_images, is_batch, relative
-from cypix._core.regions import Regions
-from cypix._core.results import BANDS, COLUMNS, ROWS, Output
-from cypix._core.tables import tabulate
-from cypix._core.tiles import Cost, Layer, fill, scan_tiles
-from cypix._core.types import Array, ImageLike, Progress, Size
+from cypix._core.checks import check_flag
+from cypix._core.codes import check_grid
+from cypix._core.maps import Centres
+from cypix._core.measure import Measure
+from cypix._core.preparation import Learned
+from cypix._core.survey import Purpose
+from cypix._core.tables import Rows
+from cypix._core.types import ImageLike, Progress, Size
+from cypix.features._family import Family
+from cypix.features.lbp.feature import pattern_histograms
 from cypix.features.lbp.operators import Circular, Square
-from cypix_ext.window import histograms as kernels
 
 
 def lbp_histogram(
@@ -64,19 +52,16 @@ def lbp_histogram(
         >>> lbp_histogram(np.eye(5), points=4, mapping="riu2", normalize=False).tolist()
         [3, 0, 0, 0, 6, 0]
     """
-    operator, normalize = _operator(points, radius, mapping), check_flag("normalize", normalize)
-    codes = operator.labels()
-    cells = check_grid(grid, len(codes))
-    if labels is not None and cells != (1, 1):
-        raise ValueError("give grid or labels, not both")
-    images = as_images(image, mask, channel_axis)
-    measures = [_Histograms(operator, cells, normalize)] * len(images[0].bands)
-    table = tabulate(
-        measures, images, batch=is_batch(image), labels=labels, workers=workers, progress=progress
+    feature = _Patterns(
+        _operator(points, radius, mapping), 1, grid, check_flag("normalize", normalize)
     )
-    if labels is None:
-        return table.values
-    return table.by_name([f"lbp_{code}" for code in codes.tolist()], per_offset=False)
+    codes = feature.operator.labels()
+    if labels is not None and check_grid(grid, len(codes)) != (1, 1):
+        raise ValueError("give grid or labels, not both")
+    table = Rows.checked(image, labels, mask, channel_axis, None).measure(
+        feature, workers, progress
+    )
+    return table.values if labels is None else table.by_name([f"lbp_{c}" for c in codes.tolist()])
 
 
 def lbp_map(
@@ -111,21 +96,9 @@ def lbp_map(
         >>> lbp_map(np.eye(5), 3, points=4, mapping="riu2")[2, 2].tolist()
         [1.0, 0.0, 0.0, 0.0, 0.0, 0.0]
     """
-    operator, sides = _operator(points, radius, mapping), check_window(window)
-    bins, steps = len(operator.labels()), check_size("step", step, 2**31)
-    check_sliding(sides, operator.ring.reach, bins)
-    checked = as_image(image, mask, channel_axis)
-    axes = (ROWS, COLUMNS, bins) if channel_axis is None else (ROWS, COLUMNS, BANDS, bins)
-    spread, coding = steps[0] * steps[1], with_mirror(operator.cost(), checked.shape)
-    strips = 2 * bins / min(checked.shape[0], 256)  # a histogram for each column of a tile
-    cost = Cost(
-        (sides[0] // 2, sides[1] // 2),
-        coding.bytes + strips,
-        (coding.nanoseconds + 4) * spread + bins,
-    )
-    layers = [Layer([band], partial(_map_tile, operator, sides)) for band in checked.bands]
-    outputs = [Output(np.float32, axes)]
-    return fill(layers, outputs, cost, step=steps, out=[out], workers=workers, progress=progress)[0]
+    feature = _Patterns(_operator(points, radius, mapping), window)
+    centres = Centres.checked(image, step, mask, channel_axis, None)
+    return centres.stacked(feature, workers, out, progress)
 
 
 def _operator(points: Any, radius: Any, mapping: Any) -> Square | Circular:
@@ -136,42 +109,18 @@ def _operator(points: Any, radius: Any, mapping: Any) -> Square | Circular:
     )
 
 
-def _map_tile(
-    operator: Square | Circular, window: tuple[int, int], tile: Tile, out: list[Array]
-) -> None:
-    grown = tile.grown(window[0] // 2, window[1] // 2)
-    slide(operator.codes(grown)[0], window, *positions(tile.core, grown.core), out[0])
+class _Patterns(Family):
+    """`LBP` as these functions offer it: also with the 3x3 operator, and as counts."""
 
+    def __init__(
+        self, operator: Square | Circular, window: Size, grid: Size = 1, normalize: bool = True
+    ):
+        self.operator = operator
+        self.window = window
+        self.grid = grid
+        self.normalize = normalize
 
-class _Histograms(NamedTuple):
-    operator: Square | Circular
-    grid: tuple[int, int]
-    normalize: bool
-
-    def of_band(self, band: Band, workers: int, progress: Progress) -> Array:
-        coding = self.operator.cost()
-        cost = Cost(coding.halo, coding.bytes + 2, coding.nanoseconds + 1)
-        (counts,) = count_cells(band, self.operator.codes, cost, self.grid, workers, progress)
-        return (as_shares(counts) if self.normalize else counts).ravel()
-
-    def of_regions(self, tile: Tile, regions: Regions, workers: int, progress: Progress) -> Array:
-        counts = np.zeros((len(regions.labels), len(self.operator.labels())), np.int64)
-        bands = [Band(tile.pixels), Band(regions.numbers(tile.valid))]
-        coding = with_mirror(self.operator.cost(), regions.shape)
-        cost = Cost(coding.halo, coding.bytes + 8, 2 * coding.nanoseconds + 3)
-        for codes, owners in scan_tiles(
-            bands, self._with_owners, cost, workers=workers, progress=progress
-        ):
-            kernels.count_regions(codes, owners, counts)
-        return as_shares(counts) if self.normalize else counts
-
-    def _with_owners(self, tile: Tile, numbers: Tile) -> tuple[Array, Array]:
-        """The core's codes, and the region that holds each whole ring, or -1."""
-        ring, owners = self.operator.ring, np.full(tile.shape, -1, np.int32)
-        if inner := inside(numbers, ring.reach):
-            centres = numbers.pixels[inner]
-            whole = np.ones(centres.shape, bool)
-            for offset in ring.footprint:
-                whole &= numbers.pixels[shifted(inner, *offset)] == centres
-            np.copyto(owners[relative(inner, tile.core)], centres, where=whole)
-        return self.operator.codes(tile)[0].values, owners
+    def _build(self, learned: Learned, purpose: Purpose) -> Measure:
+        return pattern_histograms(
+            self.operator, "lbp", self.window, self.grid, purpose, normalize=self.normalize
+        )

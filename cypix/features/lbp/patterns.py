@@ -9,8 +9,7 @@ import numpy as np
 from cypix._core.codes import with_mirror
 from cypix._core.image import Image, Tile, as_image
 from cypix._core.results import Output
-from cypix._core.threads import check_workers
-from cypix._core.tiles import Cost, lone_tile, map_bands
+from cypix._core.tiles import Cost, map_bands
 from cypix._core.types import Array, ImageLike, Progress
 from cypix.features.lbp.operators import Circular, Square, ring_cost
 from cypix.features.lbp.ring import Plane, Ring, circle, square
@@ -43,7 +42,9 @@ def lbp(
     cost = operator.cost()
     if checked.bands[0].dtype.itemsize == 4:  # such integers are widened
         cost = cost._replace(bytes=9)
-    return _map(checked, operator.fill, np.uint8, cost, out, workers, progress)
+    return _map(
+        checked, operator.fill, Output(np.uint8, results=range(256)), cost, out, workers, progress
+    )
 
 
 def circular_lbp(
@@ -84,7 +85,8 @@ def circular_lbp(
     """
     operator = Circular.checked(points, radius, mapping)
     checked = as_image(image, mask, channel_axis)
-    return _map(checked, operator.fill, operator.dtype, operator.cost(), out, workers, progress)
+    output = Output(operator.dtype, results=range(operator.largest + 1))
+    return _map(checked, operator.fill, output, operator.cost(), out, workers, progress)
 
 
 def lbp_contrast(
@@ -110,7 +112,7 @@ def lbp_contrast(
     """
     checked, ring = as_image(image, mask, channel_axis), square()
     fill = partial(_statistic, "contrasts", ring)
-    return _map(checked, fill, np.float32, ring_cost(ring), out, workers, progress)
+    return _map(checked, fill, Output(np.float32), ring_cost(ring), out, workers, progress)
 
 
 def lbp_variance(
@@ -137,7 +139,7 @@ def lbp_variance(
     """
     checked, ring = as_image(image, mask, channel_axis), circle(points, radius)
     fill = partial(_statistic, "variances", ring)
-    return _map(checked, fill, np.float32, ring_cost(ring), out, workers, progress)
+    return _map(checked, fill, Output(np.float32), ring_cost(ring), out, workers, progress)
 
 
 def _statistic(kernel: str, ring: Ring, tile: Tile, out: list[Array]) -> None:
@@ -148,31 +150,11 @@ def _statistic(kernel: str, ring: Ring, tile: Tile, out: list[Array]) -> None:
 def _map(
     image: Image,
     fill: Callable[..., None],
-    dtype: Any,
+    output: Output,
     cost: Cost,
     out: Any,
     workers: int,
     progress: Progress,
 ) -> Any:
-    cost = with_mirror(cost, image.shape)
-    if out is None and progress is None and check_workers(workers) == 1:
-        tile = lone_tile(image, cost)
-        if tile is not None:  # the tiler would take as long as the 3x3 patterns of a megapixel
-            fill(tile, [result := _out_of_step(tile.pixels, dtype)])
-            return result
-    fills, outputs = [fill] * len(image.bands), [Output(dtype)]
-    return map_bands(image, fills, outputs, cost, out=[out], workers=workers, progress=progress)[0]
-
-
-def _out_of_step(pixels: Array, dtype: Any) -> Array:
-    """An empty image that starts a quarter of a memory page after `pixels` does.
-
-    Large arrays all start at one place in a page, and the CPU then mistakes each store for one
-    that the next load must wait for.
-    """
-    size = pixels.size * np.dtype(dtype).itemsize
-    if size < 2**20:
-        return np.empty(pixels.shape, dtype)
-    memory = np.empty(size + 4096, np.uint8)
-    start = (pixels.ctypes.data // 16 * 16 + 1024 - memory.ctypes.data) % 4096
-    return np.ndarray(pixels.shape, dtype, memory, start)
+    fills, cost = [fill] * len(image.bands), with_mirror(cost, image.shape)
+    return map_bands(image, fills, [output], cost, out=[out], workers=workers, progress=progress)[0]

@@ -6,8 +6,9 @@ equal values give equal codes in any dtype, and ties are ties.
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,8 @@ _ONE = 1 << 20  # a weight of 1
 _HUGE = 2.0**1022  # differences of smaller floats cannot overflow
 
 
-class Ring(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Ring:
     """Sample points around a pixel.
 
     Attributes:

@@ -1,21 +1,86 @@
-"""The codes of CLBP and MRELBP on a tile, and the values whose image means they compare with."""
+"""The codes of LTP, CLBP and MRELBP on a tile, and the image means that they compare with."""
 
+import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from cypix._core.codes import Codes, counted_pixels, inside
-from cypix._core.image import Tile, relative
-from cypix._core.means import Summed, at_least, kept
+from cypix._core.image import Band, Tile, relative
+from cypix._core.means import Summed, at_least, exact_mean, kept
+from cypix._core.tiles import Cost
 from cypix._core.types import Array
 from cypix.features.lbp.median import median_filter
-from cypix.features.lbp.operators import unmasked_plane
+from cypix.features.lbp.operators import Circular, ring_cost, unmasked_plane
 from cypix.features.lbp.ring import Plane, Ring, circle, ring_through, square
 from cypix_ext.lbp import circular as kernels
 
 MEDIAN_POINTS = 8
 MEDIAN_BINS = 2 * (MEDIAN_POINTS + 2) ** 2
+
+
+class Ternary(NamedTuple):
+    """LTP: the patterns of `sample >= centre + threshold` and `sample <= centre - threshold`."""
+
+    operator: Circular
+    threshold: float
+
+    def cost(self) -> Cost:
+        """What `codes` takes."""
+        return ring_cost(self.operator.ring, 2)
+
+    def codes(self, tile: Tile) -> list[Codes]:
+        """The upper and the lower pattern of each pixel of the core."""
+        ring, bins = self.operator.ring, len(self.operator.labels())
+        plane, counted = unmasked_plane(tile, ring.reach), ring.counted(tile)
+        return [
+            Codes(self.operator.binned(plane, *bounds), counted, bins, ring.reach)
+            for bounds in ((self.threshold, -math.inf), (math.inf, -self.threshold))
+        ]
+
+
+class Completed(NamedTuple):
+    """CLBP, given the mean grey value and the mean of abs(sample - centre)."""
+
+    ring: Ring
+    mean: float = 0
+    magnitude: float = 0
+
+    def means(self, bands: Sequence[Band], workers: int) -> dict[str, float]:
+        """Those two means over some bands."""
+        sums = exact_mean(bands, partial(magnitudes, self.ring), self.cost(), workers)
+        mean = exact_mean(bands, grey_values, Cost((0, 0), 24, 3), workers)
+        return {"mean": mean, "magnitude": sums / self.ring.points}
+
+    def cost(self) -> Cost:
+        """What `codes` takes."""
+        return ring_cost(self.ring, 2)
+
+    def codes(self, tile: Tile) -> list[Codes]:
+        """The joint code of each pixel of the core."""
+        return [completed_codes(tile, self.ring, self.mean, self.magnitude)]
+
+
+class MedianRobust(NamedTuple):
+    """MRELBP, given the mean of the 3x3 medians."""
+
+    radii: tuple[int, ...]
+    mean: float = 0
+
+    def means(self, bands: Sequence[Band], workers: int) -> dict[str, float]:
+        """That mean over some bands."""
+        return {"mean": exact_mean(bands, central_medians, Cost((1, 1), 32, 8), workers)}
+
+    def cost(self) -> Cost:
+        """What `codes` takes."""
+        halo = (median_reach(self.radii[-1]),) * 2
+        return Cost(halo, 24 + 24 * len(self.radii), sum(15 + r**3 / 8 for r in self.radii))
+
+    def codes(self, tile: Tile) -> list[Codes]:
+        """The joint code of each pixel of the core, at each radius."""
+        return median_codes(tile, self.radii, self.mean)
 
 
 def grey_values(tile: Tile) -> Array:
@@ -24,11 +89,9 @@ def grey_values(tile: Tile) -> Array:
 
 
 def magnitudes(ring: Ring, tile: Tile) -> Array | Summed:
-    """The sum of abs(sample - centre) over each whole ring of finite pixels."""
+    """The sum of abs(sample - centre) over each whole ring."""
     plane, sums = unmasked_plane(tile, ring.reach), np.zeros(tile.shape)
     kernels.magnitudes(plane.centres, plane.described(ring), plane.unit, sums)
-    if tile.pixels.dtype.kind == "f" and not (finite := np.isfinite(tile.pixels)).all():
-        tile = tile._replace(valid=finite if tile.valid is None else finite & tile.valid)
     sums = _of_whole_rings(sums, ring, tile)
     if tile.pixels.itemsize == 1 and sums.size * ring.points * 255 / plane.unit < 2**53:
         return Summed(float(sums.sum()), sums.size)  # whole units, too few for a float to round

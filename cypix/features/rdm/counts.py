@@ -2,15 +2,16 @@
 
 import itertools
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from cypix._core.image import Band, Tile
+from cypix._core.image import Band, Tile, as_volume
+from cypix._core.labelled import LabelledBand
 from cypix._core.levels import Levels
+from cypix._core.measure import Measure
 from cypix._core.pairs import Offset
-from cypix._core.regions import Regions
 from cypix._core.threads import check_workers, run, stage
 from cypix._core.tiles import SHARED_NANOSECONDS, TILE_NANOSECONDS, Cost, plan, scan_tiles
 from cypix._core.types import Array, Box, Progress
@@ -32,7 +33,8 @@ def half_shorter_side(extents: Array) -> Array:
     return np.maximum(extents.min(axis=-1) // 2, 1)
 
 
-class RunDifferences(NamedTuple):
+@dataclass(frozen=True)
+class RunDifferences(Measure):
     """A `Measure` whose values have the shape (step, *shape), with one step if `pooled`.
 
     `finish(counts, out)` turns rows of counts into zeroed values. A row is a flat (distance,
@@ -49,15 +51,15 @@ class RunDifferences(NamedTuple):
     matrix: bool
     finish: Callable[[Array, Array], None]
     shape: tuple[int, ...]
-    dtype: type
+    value_type: type
     weights: Array | None = None
 
-    def of_band(self, band: Band, workers: int, progress: Progress) -> Array:
+    def of_band(self, band: Band, workers: int = 1, progress: Progress = None) -> Array:
         levels, valid = self._read(band, workers)
         owners = np.broadcast_to(np.int8(1), levels.shape) if valid is None else valid
         boxes = np.array([(0, 0, 0, *levels.shape)], np.intp)
         supports, a_pixel = self._supports(1, boxes, len(band.shape))
-        values: Array = np.zeros((self._outputs, *self.shape), self.dtype)
+        values: Array = np.zeros((self._outputs, *self.shape), self.value_type)
         work = a_pixel[0] * levels.size * len(self.steps) + self._finishing(supports[0, _DISTANCE])
         if work < SHARED_NANOSECONDS and progress is None:
             self._at_once(levels, owners, supports, boxes, values[None])
@@ -65,13 +67,16 @@ class RunDifferences(NamedTuple):
             self._in_slices(levels, owners, supports[0], a_pixel[0], values, workers, progress)
         return values
 
-    def of_regions(self, tile: Tile, regions: Regions, workers: int, progress: Progress) -> Array:
+    def of_regions(
+        self, labelled: LabelledBand, workers: int = 1, progress: Progress = None
+    ) -> Array:
+        tile, regions = labelled.tile, labelled.regions
         count = len(regions.labels)
-        values: Array = np.zeros((count, self._outputs, *self.shape), self.dtype)
+        values: Array = np.zeros((count, self._outputs, *self.shape), self.value_type)
         if not count:
             return values
-        levels, _ = self._read(Band(tile.pixels), workers)
-        owners = regions.numbers(tile.valid).reshape(levels.shape)
+        levels = as_volume(labelled.quantized(self.levels))
+        owners = labelled.numbers.reshape(levels.shape)
         runs = regions.runs[:, [0, 1, 2, 0, 1, 3]] + np.array([0, 0, 0, 1, 1, 0], np.intp)
         first = regions.first_run[:-1]
         boxes = np.hstack(
@@ -95,7 +100,7 @@ class RunDifferences(NamedTuple):
         def measure(start: int, stop: int) -> None:
             chosen = start + np.flatnonzero(~large[start:stop])
             if chosen.size:
-                part: Array = np.zeros((chosen.size, *values.shape[1:]), self.dtype)
+                part: Array = np.zeros((chosen.size, *values.shape[1:]), self.value_type)
                 self._at_once(levels, owners, supports[chosen], cores, part)
                 values[chosen] = part
 

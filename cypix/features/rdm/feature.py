@@ -1,22 +1,28 @@
 """Run difference features as a feature object."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-
-from cypix._core.image import Band, Tile
-from cypix._core.tiles import Cost
-from cypix._core.types import Array, Size
-from cypix.features._quantized import Quantized
-from cypix.features.rdm.functions import FEATURES, check_max_distance, combined, feature_measure
-from cypix.features.rdm.maps import WindowMap, WindowSettings
+from cypix._core.checks import check_choice, check_int
+from cypix._core.levels import Levels
+from cypix._core.measure import Measure
+from cypix._core.pairs import COMBINE, check_features, check_offsets
+from cypix._core.preparation import Learned
+from cypix._core.survey import Purpose, Survey
+from cypix._core.types import Bins, LimitsLike, Size
+from cypix.features._family import Quantized
+from cypix.features.rdm.definitions import (
+    FEATURES,
+    RunFeatures,
+    check_max_distance,
+    shared_distance,
+)
+from cypix.features.rdm.window_features import WindowMap, WindowSettings
 
 
 class RDM(Quantized):
     """Run difference features: `rdm_features` of an image, or `rdm_map` at each pixel.
 
-    The settings are those of `cypix.rdm_map`, but `limits` is one pair for all bands. `window`
+    The settings are those of `cypix.rdm_map`. `window`
     matters only for pixels. With `combine=None` each feature has a column for each offset.
 
     Attributes:
@@ -28,52 +34,50 @@ class RDM(Quantized):
         ['rdm_smg', 'rdm_smo']
     """
 
+    names = FEATURES
+    _kind = "rdm"
+
     def __init__(
         self,
         window: Size = 7,
         features: str | Sequence[str] | None = None,
         *,
-        bins: int | None = 32,
-        limits: Any = None,
+        bins: Bins = 32,
+        bin_width: float | None = None,
+        limits: LimitsLike = None,
         max_distance: int | None = None,
         offsets: Sequence[Sequence[int]] | None = None,
         combine: str | None = "mean",
     ):
-        self.window = window
-        self.features = features
-        self.bins = bins
-        self.limits = limits
+        super().__init__(window, features, bins=bins, bin_width=bin_width, limits=limits)
         self.max_distance = max_distance
         self.offsets = offsets
         self.combine = combine
 
-    def columns(self) -> list[str]:
-        settings = self._settings()
-        return self._columns("rdm", settings.names, settings.steps)
+    def _learn(self, survey: Survey) -> Learned:
+        by_window = survey.purpose.per_pixel or self.max_distance is not None
+        return super()._learn(survey) | {
+            "distance": None if by_window else shared_distance(survey.extents())
+        }
 
-    def halo(self) -> tuple[int, int]:
-        return self._settings().halo
-
-    def cost(self) -> Cost:
-        settings = self._settings()
-        cost = WindowMap(settings, self._levels()).cost(settings.window)
-        return cost._replace(bytes=cost.bytes + 8 * len(self.columns()))
-
-    def describe_pixels(self, tile: Tile) -> Array:
-        settings = self._settings()
-        offsets = () if self.combine else (len(settings.steps),)
-        values = np.empty((len(settings.names), *offsets, *tile.shape))
-        WindowMap(settings, self._levels())(tile, list(values))
-        return values.reshape(-1, *tile.shape)
-
-    def describe_image(self, band: Band) -> Array:
-        settings = self._settings()
-        distance = check_max_distance(self.max_distance)
-        measure = feature_measure(self._levels(), settings.steps, distance, self.combine)
-        values = combined(measure.of_band(band, 1, None), self.combine)
-        return values.T[[FEATURES.index(name) for name in settings.names]].ravel()
-
-    def _settings(self) -> WindowSettings:
-        return WindowSettings(
-            self.window, self.features, self.max_distance, self.offsets, self.combine
+    def _on_levels(self, levels: Levels, learned: Learned, purpose: Purpose) -> Measure:
+        if purpose.per_pixel:
+            settings = WindowSettings(
+                self.window, self.features, self.max_distance, self.offsets, self.combine, purpose
+            )
+            if purpose.axes == 2:
+                return WindowMap(settings, levels, purpose)
+            measure = RunFeatures(
+                settings.names, settings.steps, settings.distance, settings.combine, levels
+            )
+            measure.window = settings.window
+            return measure
+        # Without a learned distance, it follows the size of each image.
+        learned_distance = learned["distance"] and check_int("distance", learned["distance"], 1)
+        return RunFeatures(
+            check_features(self.features, FEATURES, FEATURES),
+            check_offsets(self.offsets, None, purpose),
+            check_max_distance(self.max_distance) or learned_distance,
+            check_choice("combine", self.combine, COMBINE),
+            levels,
         )

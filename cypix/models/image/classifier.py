@@ -7,21 +7,21 @@ from typing import Any, Self
 import numpy as np
 
 from cypix._core.checks import check_int
-from cypix._core.estimator import Estimator, clone
+from cypix._core.estimator import clone
 from cypix._core.image import Image, as_images, unstacked
 from cypix._core.threads import run, stage
 from cypix._core.types import Array, ImageLike, Progress
+from cypix._saving.saved import Saved
 from cypix.classifiers._kernel import KernelDiscriminant, exemplars
 from cypix.classifiers._space import Space
 from cypix.classifiers._state import expect, stored_array
 from cypix.classifiers._table import MAX_VALUE, batches, check_labels, check_several
 from cypix.features._bank import Bank
-from cypix.features._histogram import Histogram
 from cypix.models.image import defaults
 from cypix.models.pixel.classifier import _check_classifier
 
 
-class TextureClassifier(Estimator):
+class TextureClassifier(Saved):
     """Label whole images, of any sizes, by their texture.
 
     The default features are the square roots of CLBP and MRELBP histograms at several scales, which
@@ -55,6 +55,9 @@ class TextureClassifier(Estimator):
     means_: Array | None  # of the default features, which stand in for those that a mask hides
     space_: Space
     points_: Array
+
+    _kind = "texture_classifier"
+    _saved = ("classes", "bank", "means", "classifier", "space", "points", "metadata")
 
     def __init__(
         self, features: Any = None, classifier: Any = None, *, channel_axis: int | None = None
@@ -94,7 +97,7 @@ class TextureClassifier(Estimator):
         check_several(len(classes))
         by_default = self.features is None
         features = defaults.default_features(checked) if by_default else self.features
-        bank = Bank.settled(features, checked, per_pixel=False, workers=workers)
+        bank = Bank.learned_from(features, checked, per_pixel=False, workers=workers)
 
         chosen = exemplars(indices).tolist() if classifier is None else []
         share = 0.95 * len(checked) / (len(checked) + 2 * len(chosen) * by_default)
@@ -120,12 +123,12 @@ class TextureClassifier(Estimator):
     @property
     def features_(self) -> list[Any]:
         """Unfitted copies of the features, to edit and pass as `features`."""
-        return clone(self.bank_.by_band[0])
+        return clone(self.bank_.features)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns of `transform`."""
         self._check_fitted()
-        bands = 0 if self.means_ is None else len(self.bank_.by_band)
+        bands = 0 if self.means_ is None else len(self.bank_.learned)
         return np.array(self.bank_.names() + defaults.colour_names(bands), object)
 
     def transform(
@@ -213,13 +216,13 @@ class TextureClassifier(Estimator):
         width = len(self.get_feature_names_out())
         if self.means_ is not None:
             stored_array(self, "means_", "f8", (width,))
-            expect(self, "bank_", all(isinstance(f, Histogram) for _, f, _ in self.bank_))
+            expect(self, "bank_", all(m.is_histogram for _, m, _ in self.bank_))
         stored_array(self, "points_", "i2", (None, width))
         expect(self, "space_", type(self.space_) is Space and len(self.space_.means_) == width)
         expect(self, "classifier_", self.classifier_.n_features_in_ == width)
         expect(self, "classes_", np.array_equal(self.classes_, self.classifier_.classes_))
         expect(self, "metadata_", type(self.metadata_) is dict)
-        self.bank_.rehearse(per_pixel=False)
+        self.bank_.try_out(per_pixel=False)
 
 
 def _listed(images: ImageLike) -> ImageLike:
@@ -235,11 +238,11 @@ def _measure(
         return bank.table(images, workers, progress)
 
     def row(image: Image) -> Array:
-        parts = map(defaults.roots, bank.by_band, image.bands)
+        parts = map(defaults.roots, bank.measures, image.bands)
         return np.concatenate([*parts, defaults.colours(image)])
 
     table = np.stack(list(run(row, images, workers, progress)))
-    patterns = table[:, : table.shape[1] - len(defaults.colour_names(len(bank.by_band)))]
+    patterns = table[:, : table.shape[1] - len(defaults.colour_names(len(bank.learned)))]
     if (blank := np.isnan(patterns).all(axis=1)).any():
         raise ValueError(f"image {blank.argmax()} has no 3x3 of valid pixels: leave it out")
     return table
@@ -249,7 +252,7 @@ def _altered_rows(bank: Bank, task: tuple[Image, Array]) -> Array:
     """A row for each altered copy. The original's row supplies its colours and any gaps."""
     image, original = task
     forms = zip(*map(defaults.altered, image.bands), strict=True)
-    measured = np.array([np.concatenate([*map(defaults.roots, bank.by_band, f)]) for f in forms])
+    measured = np.array([np.concatenate([*map(defaults.roots, bank.measures, f)]) for f in forms])
     rows = np.tile(original, (len(measured), 1))
     np.copyto(rows[:, : measured.shape[1]], measured, where=~np.isnan(measured))
     return rows
@@ -276,8 +279,8 @@ def _blocks(bank: Bank, by_default: bool) -> list[tuple[str, int]]:
     """How `Space` is to treat each feature's columns."""
     histograms = "vector" if by_default else "shares"  # the default ones are roots already
     blocks = [
-        (histograms if isinstance(feature, Histogram) else "columns", span.stop - span.start)
-        for _, feature, span in bank
+        (histograms if measure.is_histogram else "columns", span.stop - span.start)
+        for _, measure, span in bank
     ]
-    colours = defaults.colour_names(len(bank.by_band)) if by_default else []
+    colours = defaults.colour_names(len(bank.learned)) if by_default else []
     return [*blocks, ("vector", len(colours))] if colours else blocks

@@ -9,9 +9,10 @@ import numpy as np
 
 from cypix._core.image import Band, Image, Tile
 from cypix._core.means import exact_mean
+from cypix._core.measure import Joined
 from cypix._core.tiles import Cost
 from cypix._core.types import Array
-from cypix.features._histogram import Histogram
+from cypix.features._feature import Feature
 from cypix.features.lbp.feature import CLBP, MRELBP
 from cypix.features.lbp.variants import grey_values, median_reach
 
@@ -19,24 +20,25 @@ _COPY_SIDE = 1_024  # altered copies are of no more than the middle of a larger 
 _TURN = np.array([[12, -5], [5, 12]]) / 13  # 22.6 degrees: half way between a ring's 8 points
 
 
-def default_features(images: Sequence[Image]) -> list[Histogram]:
+def default_features(images: Sequence[Image]) -> list[Feature]:
     """CLBP for fine detail and MRELBP for coarse, at the scales that a typical image holds."""
     reach = np.median([min(image.shape) for image in images]) / 4
-    features: list[Histogram] = [CLBP(8 * r, r) for r in (1, 2, 3) if r <= max(reach, 1)]
+    features: list[Feature] = [CLBP(8 * r, r) for r in (1, 2, 3) if r <= max(reach, 1)]
     if radii := tuple(r for r in (2, 4, 6) if median_reach(r) <= reach):
         features.append(MRELBP(radii))
     return features
 
 
-def roots(features: Sequence[Any], band: Band) -> Array:
+def roots(measures: Joined, band: Band) -> Array:
     """The square roots of a band's histograms. One too small for a feature is mirrored out."""
     parts = []
-    for feature in features:
-        measured, reach = band, max(feature.codes_cost().halo)
+    measure: Any
+    for measure in measures.measures:
+        measured, reach = band, max(measure.coding.cost().halo)
         if min(band.shape) < 3 * reach:
             tile = band.read().mirrored(reach, reach)
             measured = Band(tile.pixels, tile.valid)
-        parts.append(feature.describe_image(measured))
+        parts.append(measure.of_band(measured))
     return np.sqrt(np.concatenate(parts))
 
 

@@ -5,14 +5,16 @@ from typing import Any, Self
 import numpy as np
 
 from cypix._core.checks import MAX_WINDOW, check_int, check_window
-from cypix._core.estimator import Estimator, clone
+from cypix._core.estimator import clone
 from cypix._core.image import Image, as_images, is_batch, loaded, one_each, unstacked
+from cypix._core.preparation import as_features
 from cypix._core.results import COLUMNS, ROWS, Output
 from cypix._core.threads import stage
 from cypix._core.tiles import map_pixels
 from cypix._core.types import Array, ImageLike, Progress
+from cypix._saving.saved import Saved
 from cypix.classifiers.linear import LinearDiscriminant
-from cypix.features._bank import Bank, as_features
+from cypix.features._bank import Bank
 from cypix.features.filters.scales import Binned
 from cypix.models.pixel.defaults import Search
 from cypix.models.pixel.examples import Examples
@@ -20,7 +22,7 @@ from cypix.models.pixel.labels import as_labels
 from cypix.models.pixel.prediction import Predictor
 
 
-class PixelClassifier(Estimator):
+class PixelClassifier(Saved):
     """Label each pixel of an image, having learned from strokes or from whole label images.
 
     Args:
@@ -56,6 +58,9 @@ class PixelClassifier(Estimator):
     metadata_: dict[str, Any]
     bank_: Bank
     means_: Array
+
+    _kind = "pixel_classifier"
+    _saved = ("classes", "bank", "means", "classifier", "smoothing", "metadata")
 
     def __init__(
         self,
@@ -114,7 +119,7 @@ class PixelClassifier(Estimator):
     @property
     def features_(self) -> list[Any]:
         """Unfitted copies of the features, to edit and pass as `features`."""
-        return clone(self.bank_.by_band[0])
+        return clone(self.bank_.features)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns that `classifier_` takes."""
@@ -203,7 +208,10 @@ class PixelClassifier(Estimator):
             _check_smoothing(self.smoothing_),
         )
         if labels:
-            compute, output = predictor.labels, Output(self.classes_.dtype, labels=True)
+            compute, output = (
+                predictor.labels,
+                Output(self.classes_.dtype, results=tuple(self.classes_.tolist())),
+            )
         else:
             compute = predictor.probabilities
             output = Output(np.float32, (ROWS, COLUMNS, len(self.classes_)))
@@ -223,7 +231,7 @@ class PixelClassifier(Estimator):
             and type(self.metadata_) is dict
         ):
             raise ValueError("its features, classes and classifier do not fit together")
-        self.bank_.rehearse(per_pixel=True)
+        self.bank_.try_out(per_pixel=True)
 
 
 def _train(

@@ -108,13 +108,12 @@ class Search:
         return Choice(best.bank, rule, smoothing, best.values, self.sample)
 
     def _try(self, windows: tuple[int, int], brightness: bool, progress: Progress) -> _Trial:
-        by_band = []
-        for settled in self.settled.by_band:
-            features = candidates(*windows, self.bands)
-            for feature, earlier in zip(features, settled, strict=True):
-                vars(feature).update({k: v for k, v in vars(earlier).items() if k.endswith("_")})
-            by_band.append([f for f in features if brightness or isinstance(f, Derivatives)])
-        bank = Bank(by_band, self.settled.channel_axis, self.settled.pixel_type)
+        features, settled = candidates(*windows, self.bands), self.settled
+        kept = [i for i, f in enumerate(features) if brightness or isinstance(f, Derivatives)]
+        learned = [[band[i] for i in kept] for band in settled.learned]
+        bank = Bank(
+            [features[i] for i in kept], learned, settled.channel_axis, settled.pixel_type, True
+        )
         values, _ = self.examples.describe(bank, self.sample, progress)
         holdout = Holdout(values, self.sample.classes, self.folds)
         return _Trial(bank, values, holdout, holdout.scores(self.shrinkage), windows[1])
@@ -140,7 +139,8 @@ class Search:
         """Brightness drifts with the lighting, so it is used only if it is needed or proven."""
         if self.too_few:
             return True
-        spans = [span for _, feature, span in finest.bank if isinstance(feature, Derivatives)]
+        parts = zip(finest.bank.features, finest.bank, strict=True)
+        spans = [span for feature, (_, _, span) in parts if isinstance(feature, Derivatives)]
         scores = finest.holdout.scores(self.shrinkage, np.r_[tuple(spans)])
         shares = finest.holdout.confusion(scores)
         swapped, kept = shares + shares.T, shares.diagonal() + shares.diagonal()[:, None]

@@ -12,7 +12,7 @@ from cypix._core.image import Band, Image, Tile
 from cypix._core.points import at_places
 from cypix._core.threads import stage
 from cypix._core.tiles import Cost, scan_tiles, sharing_validity
-from cypix._core.types import Array, Progress
+from cypix._core.types import Array, Points, Progress
 from cypix.classifiers._moments import Moments
 from cypix.classifiers.linear import MAX_COLUMNS
 from cypix.features._bank import Bank, defined_rows
@@ -100,7 +100,7 @@ class Examples:
     def settle(self, features: Any, sample: Sample | None) -> Bank:
         """`features`, settled on these images, or on a sample that is fair to each class."""
         places = None if sample is None else sample.places
-        bank = Bank.settled(
+        bank = Bank.learned_from(
             features, self.images, per_pixel=True, workers=self.workers, places=places
         )
         if bank.width() > MAX_COLUMNS:
@@ -138,7 +138,7 @@ class Examples:
 
     def relit(self, bank: Bank, sample: Sample, gain: float) -> Array:
         """The features that `sample` would have if the images were multiplied by `gain`."""
-        describe, cost = functools.partial(_relit, bank, gain), bank.cost(lean=lambda _: True)
+        describe, cost = functools.partial(_relit, bank, gain), bank.sparse_cost()
         bands = [image.bands for image in self.images]
         cost = cost._replace(bytes=cost.bytes + 8 * len(bands[0]))
         return at_places(bands, sample.places, describe, bank.width(), cost, self.workers)
@@ -151,10 +151,10 @@ class Examples:
             )
 
 
-def _relit(bank: Bank, gain: float, tiles: Sequence[Tile], rows: Array, columns: Array) -> Array:
+def _relit(bank: Bank, gain: float, tiles: Sequence[Tile], points: Points) -> Array:
     with np.errstate(over="ignore"):
         tiles = [t._replace(pixels=np.multiply(t.pixels, gain, dtype=float)) for t in tiles]
-    return bank.describe_points(tiles, rows, columns)
+    return bank.at_points(tiles, points)
 
 
 def _sample(classes: Array, shares: Array, image: int, labels: Tile, *bands: Tile) -> Sample:

@@ -11,8 +11,7 @@ from cypix._core.types import Array
 from cypix._core.window_scores import window_sums
 from cypix.classifiers._softmax import softmax
 from cypix.classifiers.linear import LinearDiscriminant
-from cypix.features._bank import INFINITE, Bank
-from cypix.models.pixel import folding
+from cypix.features._bank import HUGE_VALUES, Bank
 from cypix.models.pixel.signs import label_by_sign
 
 # Rough time for an unknown classifier to label a row, before and for each column.
@@ -38,10 +37,11 @@ class Predictor(NamedTuple):
         if labels and self._is_one_scan():
             return Cost(self.bank.cost().halo, 12, width / 10)
         if self.is_linear:
-            halo, size, time = folding.scoring_cost(self.bank, count - 1)
+            halo, size, time = self.bank.sparse_cost()
+            size, time = size + 16, time + (count - 1) * width / 8
         else:
             halo, size, time = self.bank.cost()
-            size, time = size + 16 * width, time + _ROW_NANOSECONDS + _CELL_NANOSECONDS * width
+            size, time = size + 8 * width, time + _ROW_NANOSECONDS + _CELL_NANOSECONDS * width
         return Cost(
             tuple(h + self.smoothing // 2 for h in halo), size + 16 * count, time + 10 * count
         )
@@ -69,12 +69,12 @@ class Predictor(NamedTuple):
 
     def _is_one_scan(self) -> bool:
         simple = self.is_linear and self.smoothing == 1 and len(self.classes) == 2
-        return simple and folding.convolution(self.bank) is not None
+        return simple and self.bank.taps is not None
 
     def _scan(self, tile: Tile, labels: Array) -> bool:
         weights, intercepts = self._rule()
-        feature: Any = self.bank.by_band[0][0]
-        return label_by_sign(feature, weights[0], float(intercepts[1]), self.classes, tile, labels)
+        taps: Any = self.bank.taps
+        return label_by_sign(taps, weights[0], float(intercepts[1]), self.classes, tile, labels)
 
     def _rule(self) -> tuple[Array, Array]:
         """Weights of the classes after the first, less the first's; and every class's intercept."""
@@ -92,12 +92,12 @@ class Predictor(NamedTuple):
         weights, intercepts = self._rule()
         scores = np.zeros((*tiles[0].shape, len(self.classes)))
         with np.errstate(over="ignore", invalid="ignore"):
-            folding.add_scores(self.bank, weights, self.means, tiles, scores[:, :, 1:])
+            self.bank.add_scores(tiles, weights, self.means, scores[:, :, 1:])
             scores.reshape(len(scores), -1)[...] += np.tile(intercepts, scores.shape[1])
         if tiles[0].valid is not None:
             scores[~tiles[0].valid[tiles[0].core]] = 0
         if not np.isfinite(scores).all():
-            raise ValueError(INFINITE)
+            raise ValueError(HUGE_VALUES)
         return scores
 
     def _unsmoothed(self, tiles: Sequence[Tile]) -> Array:
@@ -127,10 +127,10 @@ class Predictor(NamedTuple):
         )
         answers = np.zeros(tile.shape + shape)
         if rows.size:
-            values = self.bank.describe_points(tiles, rows, columns)
+            values = self.bank.at_points(tiles, (rows, columns))
             if not np.isfinite(values).all():
                 if np.isinf(values).any():
-                    raise ValueError(INFINITE)
+                    raise ValueError(HUGE_VALUES)
                 values = np.where(np.isnan(values), self.means, values)
             answers[rows, columns] = ask(values)
         return answers

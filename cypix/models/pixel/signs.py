@@ -4,7 +4,6 @@ import numpy as np
 
 from cypix._core.image import Tile
 from cypix._core.types import Array
-from cypix.features.filters.neighbors import Neighbors
 from cypix_ext.filters import signs as kernel
 
 _GROUP = 5  # taps that the kernel takes at once
@@ -13,13 +12,12 @@ _LEVEL = 255 / 2**16  # what a grey level counts for in the kernel's fixed point
 
 
 def label_by_sign(
-    feature: Neighbors, weights: Array, bias: float, classes: Array, tile: Tile, labels: Array
+    offsets: Array, weights: Array, bias: float, classes: Array, tile: Tile, labels: Array
 ) -> bool:
     """Fill `labels` with the second class where the score is positive, and else the first.
 
     Returns False, having done nothing, for values too large or small to estimate scores from.
     """
-    offsets = feature.offsets()
     half = int(offsets.max())
     pixels, valid, *_ = tile.mirrored(half, half)
     if pixels.dtype.char not in "BHfd":

@@ -10,8 +10,7 @@ from cypix._core.tiles import Cost, plan, sharing_validity
 from cypix._core.types import Array
 from cypix.classifiers._moments import Moments
 from cypix.features._bank import Bank, defined_rows
-from cypix.features.filters.neighbors import Neighbors, box_sums, surroundings
-from cypix.models.pixel.folding import convolution
+from cypix.features.filters.neighbors import box_sums, surroundings
 from cypix.models.pixel.labels import class_image
 from cypix_ext.filters import lags
 
@@ -19,9 +18,8 @@ _STRIP_COLUMNS = 96  # keeps the running sums in cache
 _LARGEST_LAGGED = 21
 
 
-def _lagged_feature(bank: Bank) -> Neighbors | None:
-    feature = convolution(bank)
-    return feature if feature and feature.size <= _LARGEST_LAGGED else None
+def _is_lagged(bank: Bank) -> bool:
+    return bank.taps is not None and 2 * bank.taps.max() < _LARGEST_LAGGED
 
 
 def _row_cost(bank: Bank) -> Cost:
@@ -32,7 +30,7 @@ def _row_cost(bank: Bank) -> Cost:
 def summing_cost(bank: Bank, classes: int) -> Cost:
     """What `tile_moments` takes."""
     halo, size, time = _row_cost(bank)
-    return Cost(halo, 40 if _lagged_feature(bank) else size, time + classes)
+    return Cost(halo, 40 if _is_lagged(bank) else size, time + classes)
 
 
 def tile_moments(bank: Bank, classes: Array, _: int, labels: Tile, *bands: Tile) -> Moments:
@@ -41,9 +39,12 @@ def tile_moments(bank: Bank, classes: Array, _: int, labels: Tile, *bands: Tile)
     remaining = class_image(classes, labels, tiles[0].valid)
     parts = [Moments.of(np.empty((0, bank.width())), np.empty(0, np.intp), len(classes))]
     with np.errstate(over="ignore", invalid="ignore"):  # fitting reports sums that overflowed
-        feature = _lagged_feature(bank)
-        if feature and np.count_nonzero(remaining) > remaining.size / 10:
-            parts += _by_lags(feature, tiles[0], remaining, len(classes))
+        if (
+            bank.taps is not None
+            and _is_lagged(bank)
+            and np.count_nonzero(remaining) > remaining.size / 10
+        ):
+            parts += _by_lags(bank.taps, tiles[0], remaining, len(classes))
         if remaining.any():
             parts += _by_rows(bank, tiles, remaining, len(classes))
         return reduce(Moments.merged, parts)
@@ -59,17 +60,15 @@ def _by_rows(bank: Bank, tiles: Sequence[Tile], indices: Array, count: int) -> l
                 slice(s.start + c.start, s.stop + c.start)
                 for s, c in zip(box, tiles[0].core, strict=True)
             )
-            values = bank.describe_points(
-                [tile._replace(core=core) for tile in tiles], rows, columns
-            )
+            values = bank.at_points([tile._replace(core=core) for tile in tiles], (rows, columns))
             values, defined = defined_rows(values)
             parts.append(Moments.of(values, indices[box][rows, columns][defined] - 1, count))
     return parts
 
 
-def _by_lags(feature: Neighbors, tile: Tile, remaining: Array, count: int) -> list[Moments]:
+def _by_lags(offsets: Array, tile: Tile, remaining: Array, count: int) -> list[Moments]:
     """Moments from the image's autocorrelation. The pixels that they cover leave `remaining`."""
-    side = int(feature.size)
+    side = 2 * int(offsets.max()) + 1
     image, taken = surroundings(tile, side // 2), remaining
     middle = float(np.median(tile.pixels[tile.core][remaining > 0][::64]))
     image -= middle
@@ -85,7 +84,7 @@ def _by_lags(feature: Neighbors, tile: Tile, remaining: Array, count: int) -> li
         running = np.zeros((part.shape[1] + 1, products.shape[2] + 1))
         lags.add_sums(part, taken[:, x : x + _STRIP_COLUMNS], strip, running, products, sums)
 
-    rows, columns = (feature.offsets() + side // 2).T
+    rows, columns = (offsets + side // 2).T
     numbers = np.arange(len(rows))
     a, b = np.minimum.outer(numbers, numbers), np.maximum.outer(numbers, numbers)
     gram = products[

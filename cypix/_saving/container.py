@@ -10,20 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from cypix import features
 from cypix._core.atomic import replacing
-from cypix._core.estimator import Estimator
-from cypix.classifiers._index import NeighborIndex
-from cypix.classifiers._kernel import KernelDiscriminant
-from cypix.classifiers._space import Space
-from cypix.classifiers.extended import ExtendedNeighbors
-from cypix.classifiers.linear import LinearDiscriminant
-from cypix.classifiers.neighbors import KNeighbors
-from cypix.features._bank import Bank
-from cypix.models.image.classifier import TextureClassifier
-from cypix.models.pixel.classifier import PixelClassifier
+from cypix._saving.record import Record
+from cypix._saving.version1 import upgraded
 
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 2**31
 MAX_JSON_BYTES = 2**24
 
@@ -31,26 +22,14 @@ _MAGIC = b"\x89CYPIX\r\n"
 _HEADER = struct.Struct("<8sIIQ")  # magic, version, bytes of JSON, bytes of arrays
 _DIGEST_BYTES = 32
 _DTYPE = re.compile(r"\|[biu]1|<[iuf][248]|(<U|\|S)[1-9]\d{0,5}")
-_LEARNED = re.compile(r"_?[a-zA-Z]\w*_")
 _LIMITS = "the limits are 2 GiB, of which 16 MiB of settings"
 
-# The only classes that a file may hold. Their names are part of the format.
-_CLASSES: dict[str, type[Estimator]] = {
-    cls.__name__: cls
-    for cls in (
-        *(PixelClassifier, TextureClassifier, Bank),
-        *(LinearDiscriminant, KNeighbors, ExtendedNeighbors),
-        *(KernelDiscriminant, NeighborIndex, Space),
-        *(features.Neighbors, features.BoxMeans, features.LocalDifferences),
-        *(features.GrayLevels, features.Derivatives, features.GLCM, features.RDM),
-        *(features.LBP, features.CLBP, features.LTP, features.MRELBP),
-    )
-}
+# What reading an altered file with a right checksum may raise.
+DAMAGE = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 
 
-def save(model: Estimator, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model to one file, atomically."""
-    model._check_fitted()
+def write(model: object, path: str | os.PathLike[str]) -> None:
+    """Write a model's records to one file, atomically."""
     arrays = bytearray()
     text = json.dumps(_encoded(model, arrays), allow_nan=False).encode()
     parts: list[bytes | bytearray] = [
@@ -68,13 +47,8 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
         file.write(digest.digest())
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that its `save` wrote. Nothing in the file is run as code.
-
-    Raises:
-        ValueError: The file is not a model, or is truncated, altered, oversized, or from a newer
-            cypix.
-    """
+def read(path: str | os.PathLike[str]) -> Any:
+    """A file's tree of current records and plain values."""
     with open(os.fspath(path), "rb") as file:
         header = file.read(_HEADER.size)
         text_bytes, array_bytes = _checked_sizes(header, os.fstat(file.fileno()).st_size, path)
@@ -84,18 +58,10 @@ def load(path: str | os.PathLike[str]) -> Any:
         if digest.digest() != file.read(_DIGEST_BYTES):
             raise ValueError(f"{path} was altered or damaged: its checksum does not match")
     try:
-        model = _Decoder(body[text_bytes:]).decoded(json.loads(bytes(body[:text_bytes])))
-        model._check_fitted()
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
+        decoder = _Decoder(body[text_bytes:], _HEADER.unpack(header)[1])
+        return decoder.decoded(json.loads(bytes(body[:text_bytes])))
+    except DAMAGE as error:
         raise ValueError(f"{path} was altered, or is from a newer cypix: {error}") from error
-    return model
 
 
 def _checked_sizes(header: bytes, file_bytes: int, path: object) -> tuple[int, int]:
@@ -139,12 +105,11 @@ def _encoded(value: Any, arrays: bytearray) -> Any:
         start = len(arrays)
         arrays += value.astype(dtype, copy=False).tobytes()
         return {"array": dtype, "shape": value.shape, "start": start}
-    if _CLASSES.get(kind.__name__) is kind:
-        learned = {k: v for k, v in vars(value).items() if _LEARNED.fullmatch(k)}
+    if record := hasattr(kind, "_record") and value._record():
         return {
-            "class": kind.__name__,
-            "settings": {k: _encoded(v, arrays) for k, v in value.get_params(deep=False).items()},
-            "learned": {k: _encoded(v, arrays) for k, v in learned.items()},
+            "kind": record.kind,
+            "settings": {name: _encoded(item, arrays) for name, item in record.settings.items()},
+            "fields": {name: _encoded(item, arrays) for name, item in record.fields.items()},
         }
     raise ValueError(
         f"this model cannot be saved as a cypix file, because it holds a {kind.__name__}, which "
@@ -155,8 +120,8 @@ def _encoded(value: Any, arrays: bytearray) -> Any:
 class _Decoder:
     """The reverse of `_encoded`. Arrays follow each other, so the file's size bounds memory."""
 
-    def __init__(self, arrays: memoryview):
-        self.arrays = arrays
+    def __init__(self, arrays: memoryview, version: int):
+        self.arrays, self.version = arrays, version
         self.position = 0
 
     def decoded(self, node: Any) -> Any:
@@ -177,8 +142,12 @@ class _Decoder:
                 return np.fromiter(self.decoded(items), object).reshape(shape)
             case {"array": str(dtype), "shape": list(shape), "start": self.position}:
                 return self.array(dtype, shape)
-            case {"class": str(name), "settings": dict(settings), "learned": dict(learned)}:
-                return self.estimator(name, settings, learned)
+            case {"kind": str(kind), "settings": dict(settings), "fields": dict(fields)}:
+                return Record(kind, self.by_name(settings), self.by_name(fields))
+            case {"class": str(name), "settings": dict(settings), "learned": dict(learned)} if (
+                self.version == 1
+            ):
+                return upgraded(name, self.by_name(settings), self.by_name(learned))
         raise ValueError(f"it holds an unknown kind of value, {str(node)[:80]}")
 
     def array(self, dtype: str, shape: list[int]) -> Any:
@@ -188,14 +157,5 @@ class _Decoder:
         self.position += array.nbytes
         return array.astype(array.dtype.newbyteorder("="))
 
-    def estimator(self, name: str, settings: dict[str, Any], learned: dict[str, Any]) -> Estimator:
-        if name not in _CLASSES:
-            raise ValueError(f"it holds an unknown class, {name[:80]!r}")
-        model = _CLASSES[name](**{key: self.decoded(node) for key, node in settings.items()})
-        for key, node in learned.items():
-            if not _LEARNED.fullmatch(key):
-                raise ValueError(f"it holds an unknown attribute, {key[:80]!r}")
-            vars(model)[key] = self.decoded(node)
-        if model.__sklearn_is_fitted__():
-            model._check_state()
-        return model
+    def by_name(self, nodes: dict[str, Any]) -> dict[str, Any]:
+        return {name: self.decoded(node) for name, node in nodes.items()}

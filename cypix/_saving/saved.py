@@ -1,0 +1,49 @@
+"""The base of everything that a model file may hold."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from cypix._core.estimator import Estimator
+from cypix._saving.container import write
+from cypix._saving.record import Record
+
+
+class Saved(Estimator):
+    """An estimator that is saved by meaning: a stable `_kind`, its settings, and named fields.
+
+    A subclass that sets no `_kind` of its own is not cypix's, and cannot be saved. By default the
+    fields are the attributes that `_saved` names, less their final underscore.
+    """
+
+    _kind: ClassVar[str]
+    _saved: ClassVar[tuple[str, ...]] = ()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file for `cypix.load`, atomically and without pickle.
+
+        Args:
+            path: The file to write, which by custom ends in `.cypix`.
+        """
+        self._check_fitted()
+        write(self, path)
+
+    def _record(self) -> Record | None:
+        if "_kind" not in vars(type(self)):
+            return None
+        fields = self._fields() if self.__sklearn_is_fitted__() else {}
+        return Record(self._kind, self.get_params(deep=False), fields)
+
+    def _fields(self) -> dict[str, Any]:
+        """What has been learned, apart from anything that can be derived from it."""
+        return {name: vars(self)[f"{name}_"] for name in self._saved if f"{name}_" in vars(self)}
+
+    def _restore(self, fields: Mapping[str, Any]) -> None:
+        """The reverse of `_fields`. It raises if they do not fit together."""
+        if unknown := set(fields) - set(self._saved):
+            raise ValueError(f"it holds an unknown field, {min(unknown)[:80]!r}")
+        vars(self).update({f"{name}_": value for name, value in fields.items()})
+        self._check_state()
+
+    def _check_state(self) -> None:
+        """Raise if what was loaded from a file does not fit together."""

@@ -1,0 +1,14 @@
+from cypix._core.types import Array
+
+BLOCK_SIDE: int
+
+def sample(
+    values: Array,
+    valid: Array | None,
+    first: int,
+    plane_size: int,
+    row_size: int,
+    stride: int,
+    chosen: Array,
+) -> int: ...
+def flat_values(values: Array, valid: Array | None, found: Array) -> int: ...

@@ -1,0 +1,98 @@
+# What the default limits of the grey levels look at: a sample of the pixels, and flat blocks.
+# Values are only copied and compared, so they arrive as unsigned integers of their own size.
+
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+
+ctypedef fused bits_t:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+cdef enum:
+    SIDE = 7
+
+BLOCK_SIDE = SIDE
+
+
+def sample(
+    const bits_t[:, :, :] values not None, const uint8_t[:, :, :] valid, Py_ssize_t first,
+    Py_ssize_t plane_size, Py_ssize_t row_size, Py_ssize_t stride, bits_t[::1] chosen not None,
+):
+    """Copy each valid value whose place in the flattened image is a multiple of `stride`.
+
+    `values` is a box of the image that starts at place `first`. Returns how many were copied.
+    """
+    cdef Py_ssize_t z, y, x, count = 0
+    with nogil:
+        for z in range(values.shape[0]):
+            for y in range(values.shape[1]):
+                x = (stride - (first + z * plane_size + y * row_size) % stride) % stride
+                while x < values.shape[2]:
+                    if valid is None or valid[z, y, x]:
+                        chosen[count] = values[z, y, x]
+                        count += 1
+                    x += stride
+    return count
+
+
+cdef bint in_flat_block(
+    const bits_t[:, :, :] values, const uint8_t[:, :, :] valid, Py_ssize_t z, Py_ssize_t y,
+    Py_ssize_t x,
+) noexcept nogil:
+    # Whether some block that holds (y, x) has that pixel's value throughout.
+    cdef Py_ssize_t left = max(x - SIDE + 1, 0), right = min(x + SIDE, values.shape[2])
+    cdef Py_ssize_t row, column, width
+    cdef Py_ssize_t[2 * SIDE] heights  # of the flat strips that end in each column
+    for column in range(2 * SIDE):
+        heights[column] = 0
+    for row in range(max(y - SIDE + 1, 0), min(y + SIDE, values.shape[1])):
+        width = 0
+        for column in range(left, right):
+            if values[z, row, column] == values[z, y, x] and (
+                valid is None or valid[z, row, column]
+            ):
+                width += 1
+            else:
+                width = 0
+            heights[column - left] = heights[column - left] + 1 if width >= SIDE else 0
+            if heights[column - left] >= SIDE:
+                return True
+    return False
+
+
+cdef inline bint repeats(
+    const bits_t* value, Py_ssize_t step, Py_ssize_t at, Py_ssize_t size
+) noexcept nogil:
+    # In a flat block, a value goes on for half a side in at least one of two opposite directions.
+    return (at >= 3 and value[-3 * step] == value[0] and value[-step] == value[0]) or (
+        at + 3 < size and value[3 * step] == value[0] and value[step] == value[0]
+    )
+
+
+def flat_values(
+    const bits_t[:, :, :] values not None, const uint8_t[:, :, :] valid, bits_t[::1] found not None
+):
+    """Copy the values that fill a whole block of a plane, some repeatedly. Returns how many.
+
+    Every block holds one point of a lattice, so only those points are examined.
+    """
+    cdef Py_ssize_t z, i, j, y, x, count = 0
+    cdef Py_ssize_t down = values.strides[1] // <Py_ssize_t>sizeof(bits_t)
+    cdef const bits_t* value
+    with nogil:
+        for z in range(values.shape[0]):
+            for i in range(values.shape[1] // SIDE):
+                for j in range(values.shape[2] // SIDE):
+                    y, x = SIDE * i + SIDE - 1, SIDE * j + SIDE - 1
+                    value = &values[z, y, x]
+                    if (
+                        repeats(value, 1, x, values.shape[2])
+                        and not (count and found[count - 1] == value[0])
+                        and (valid is None or valid[z, y, x])
+                        and repeats(value, down, y, values.shape[1])
+                        and in_flat_block(values, valid, z, y, x)
+                    ):
+                        found[count] = value[0]
+                        count += 1
+    return count
