@@ -1,108 +1,101 @@
-"""Writing a GeoTIFF window by window."""
+"""Georeferencing as GDAL stores it: in TIFF tags, and in side-car files beside an output.
+
+GDAL writes a template of one pixel, from which the tags and side-car files are copied. The pixels
+themselves are written by Python, which unlike GDAL reports a full disk as an error.
+"""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import tempfile
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
+import rasterio
 import tifffile
-from rasterio.errors import RasterioError
-from rasterio.windows import Window
+from rasterio.errors import NotGeoreferencedWarning
 
 from cypix._core.atomic import replacing
-from cypix._core.types import Array
-from cypix.io._errors import FileError
-from cypix.io._gdal import LOCK, is_complete, open_dataset
-from cypix.io._raster import Raster
+from cypix.io import _gdal
+from cypix.io._finished import Finished
 
-_UNWRITTEN = "it could not be written in full: is the disk full?"
+# Pixel scale, tie points, transform, GeoTIFF keys and their values, metadata, nodata and RPCs.
+_GDAL_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113, 50844)
 
 
-@contextmanager
-def writing_geotiff(
-    path: Path,
-    like: Raster,
-    names: Sequence[str],
-    dtype: np.dtype[Any],
-    nodata: float,
-    *,
-    palette: Array | None = None,
-    tags: Mapping[str, Any] | None = None,
-    compress: str | None = None,
-) -> Iterator[Sequence[Any]]:
-    """The bands of a file that lies where `like` does, and is written as they are assigned to."""
-    with replacing(path) as draft:
-        dataset = open_dataset(
-            draft,
-            "w",
-            height=like.size[0],
-            width=like.size[1],
-            count=len(names),
-            dtype=dtype,
-            nodata=nodata,
-            tiled=min(like.size) > 256,
-            interleave="band",
-            compress=compress,
-            bigtiff="if_safer",
-            **like.georeference,
+class Template(NamedTuple):
+    """The `extratags` for tifffile, and the contents of a world file and an .aux.xml, if any."""
+
+    tags: list[tuple[Any, ...]]
+    world_file: bytes | None
+    auxiliary: bytes | None
+
+
+def template_of(result: Finished, **options: str) -> Template:
+    """What GDAL would store for `result`, given its creation `options`."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "template.tif")
+        profile = {"dtype": result.dtype, "nodata": result.nodata, **result.placement.georeference}
+        with _gdal.LOCK, warnings.catch_warnings():
+            warnings.simplefilter("ignore", NotGeoreferencedWarning)
+            with rasterio.open(
+                path,
+                "w",
+                "GTiff",
+                1,
+                1,
+                result.bands,
+                photometric="minisblack",
+                **profile,
+                **options,
+            ) as dataset:
+                dataset.descriptions = result.notes.band_names or [""] * result.bands
+                names = {f"class_{n}": name for n, name in result.notes.class_names.items()}
+                dataset.update_tags(**{**result.tags, **names})
+        with tifffile.TiffFile(path) as tiff:
+            found = [tag for tag in tiff.pages.first.tags if tag.code in _GDAL_TAGS]
+            tags = [(*tag.astuple()[:4], False) for tag in found]
+        world_file, auxiliary = (
+            each.read_bytes() if each.exists() else None
+            for each in (path.with_suffix(".tfw"), Path(f"{path}.aux.xml"))
         )
-        try:
-            with LOCK:
-                dataset.descriptions = names
-                dataset.update_tags(**(tags or {}))
-                if palette is not None:
-                    dataset.write_colormap(1, dict(enumerate(map(tuple, palette.tolist()))))
-            yield [_TiffBand(path, dataset, i + 1, dtype) for i in range(len(names))]
-            with LOCK:
-                dataset.close()
-            _check_written(draft, path)
-            _replace_companions(draft, path)
-        except BaseException:
-            _abandon(dataset, draft)
-            raise
+    return Template(tags, world_file, auxiliary)
 
 
-class _TiffBand:
-    def __init__(self, path: Path, dataset: Any, number: int, dtype: np.dtype[Any]):
-        self.path = path
-        self.dataset = dataset
-        self.number = number
-        self.dtype = dtype
+def renew_tiff_side_cars(path: Path, result: Finished) -> None:
+    """Remove an older file's mask, overviews, statistics and world file.
 
-    def __setitem__(self, box: tuple[slice, slice], values: Array) -> None:
-        try:
-            with LOCK:
-                self.dataset.write(values[None], [self.number], window=Window.from_slices(*box))
-        except RasterioError as error:
-            raise FileError(self.path, _UNWRITTEN) from error
-
-
-def _check_written(draft: Path, path: Path) -> None:
-    """rasterio says nothing if the last blocks fail to reach the disk."""
-    try:
-        with draft.open("rb") as file, tifffile.TiffFile(file) as tiff:
-            complete = is_complete(tiff) and all(tiff.pages[0].databytecounts)
-    except tifffile.TiffFileError:
-        complete = False
-    if not complete:
-        raise FileError(path, _UNWRITTEN)
-
-
-def _replace_companions(draft: Path, path: Path) -> None:
-    """An older file's mask, overviews or statistics would be taken for the new one's.
-
-    GDAL writes one itself for a CRS that a TIFF cannot hold.
+    GDAL would take them for the new file's. It needs an .aux.xml for a CRS that tags cannot hold.
     """
-    for suffix in (".aux.xml", ".msk", ".ovr"):
-        if os.path.exists(f"{draft}{suffix}"):
-            os.replace(f"{draft}{suffix}", f"{path}{suffix}")
-        elif os.path.exists(f"{path}{suffix}"):
-            os.remove(f"{path}{suffix}")
+    for each in {path, Path(os.path.realpath(path))}:
+        stale = [(each.name, ending) for ending in (".aux.xml", ".msk", ".ovr", ".msk.ovr", "w")]
+        names = [
+            start + case(ending)
+            for start, ending in (*stale, (each.stem, ".tfw"))
+            for case in (str.lower, str.upper)
+        ]
+        _renew(each, dict.fromkeys(names))
+    if result.placement.georeference:
+        _renew(path, {f"{path.name}.aux.xml": template_of(result).auxiliary})
 
 
-def _abandon(dataset: Any, draft: Path) -> None:
-    with LOCK:
-        dataset.close()
-    Path(f"{draft}.aux.xml").unlink(missing_ok=True)
+def renew_png_side_cars(path: Path, result: Finished) -> None:
+    """Georeference a PNG like its input. If that has none, a world file of the user's stays."""
+    if result.placement.georeference:
+        template = template_of(result._replace(nodata=None), profile="baseline", tfw="yes")
+        files = {
+            f"{path.stem}.pgw": template.world_file,
+            f"{path.name}.aux.xml": template.auxiliary,
+        }
+        _renew(path, {name: content for name, content in files.items() if content})
+
+
+def _renew(path: Path, files: Mapping[str, bytes | None]) -> None:
+    """Write the named files beside `path`, and remove those that have no content."""
+    for name, content in files.items():
+        side_car = path.with_name(name)
+        if content is not None:
+            with replacing(side_car) as draft:
+                draft.write_bytes(content)
+        elif os.path.isfile(side_car):
+            side_car.unlink(missing_ok=True)

@@ -1,124 +1,299 @@
-"""Writing maps and label images. A file appears whole or not at all."""
+"""Writing labels, probabilities and maps, from memory or tile by tile."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-import tifffile
 from PIL import Image
-from PIL.PngImagePlugin import PngInfo
 
-from cypix._core.atomic import replacing
-from cypix._core.types import Array
-from cypix.io._classes import narrowest
-from cypix.io._errors import FileError
-from cypix.io._gdal import TIFF_SUFFIXES
-from cypix.io._geotiff import writing_geotiff
-from cypix.io._raster import Raster, as_box
+from cypix._core.checks import check_int
+from cypix._core.image import as_array, is_batch, loaded
+from cypix._core.threads import check_workers
+from cypix._core.types import Array, ImageLike
+from cypix.io._finished import Finished
+from cypix.io._notes import LABELS, MAPS, Notes
+from cypix.io._outputs import VOLUME_SUFFIXES, suffix_of
+from cypix.io._placement import placement_of, thinned_size
+from cypix.io._raster import Raster
+from cypix.io._reading import open_image
+from cypix.io._spool import ImageWriter, spooling
+from cypix.io._storing import (
+    narrowest,
+    palette_of,
+    storing,
+    unused_value,
+    write_picture,
+)
 
-MAP_SUFFIXES = (*TIFF_SUFFIXES, ".npy")
-LABEL_SUFFIXES = (".png", *MAP_SUFFIXES)
-
-_MAKER = "cypix labels"
+Like: TypeAlias = Raster | str | os.PathLike[str] | None
 
 
-class Target:
-    """Some bands of a file that is being written, for a function's `out=`.
+def write_image(
+    path: str | os.PathLike[str],
+    result: ImageLike | Mapping[str, ImageLike] | Image.Image,
+    *,
+    like: Like = None,
+    step: int = 1,
+    band_names: Sequence[str] | None = None,
+    class_names: Mapping[int, str] | None = None,
+    class_colours: Mapping[int, int] | None = None,
+    tags: Mapping[str, object] | None = None,
+    workers: int = 1,
+) -> None:
+    """Write labels, probabilities or maps to a file, whole or not at all.
 
-    `bands[i][rows, columns] = values` writes to each. Masked values are stored as `nodata`.
+    Invalid pixels, which are masked or NaN, become nodata: NaN in floats, and in integers the
+    greatest value of the type that the result does not use. For a result that does not fit in
+    memory, use `create_image`.
+
+    Args:
+        path: The file, whose extension chooses the format: .tif, .png (labels and pictures), .npy
+            (bands first), .nii, .nii.gz or .nrrd.
+        result: An array of (rows, columns), with frames or planes before them and bands after, if
+            it has any; a dict of maps, each of which becomes a named band; or a picture from
+            `overlay`. Without `like`, a 3-D array of floats has bands, and one of integers planes.
+        like: The input that the result was made from, open or as a path. The file gets its CRS,
+            transform, control points and RPCs, or its spacing and orientation.
+        step: The `step` with which maps were made. The file's pixels are that many times as wide.
+        band_names: A name for each band, such as the classes of probabilities.
+        class_names: The name of each label, which `read_labels` gives back.
+        class_colours: The colour of each label as 0xRRGGBB, for a palette if labels fit in a byte.
+        tags: Further metadata for a TIFF.
+        workers: The number of threads that compress a TIFF, or -1 for every CPU.
+
+    Raises:
+        ValueError: If the format cannot hold the result, or its size is not that of `like`.
+        OSError: If the file is write-protected or the disk is full.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> from cypix.io import read_image
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "labels.png")
+        ...     write_image(path, np.ma.masked_equal([[1, 2, 9]], 9))
+        ...     read_image(path).tolist()
+        [[1, 2, None]]
     """
+    path, source, step = Path(path), _opened(like), check_int("step", step, 1)
+    if isinstance(result, Image.Image):
+        write_picture(path, result)
+        return
+    if isinstance(result, Mapping):
+        bands = [_in_memory(each) for each in result.values()]
+        band_names = band_names or list(result)
+    else:
+        array = _in_memory(result)
+        has_bands = _has_bands(array, path, source, step)
+        bands = list(np.moveaxis(array, -1, 0)) if has_bands else [array]
+    if len(sizes := {band.shape for band in bands}) != 1:
+        raise ValueError(f"the maps must have one shape, not {sorted(sizes)}")
+    if band_names is not None and len(band_names) != len(bands):
+        raise ValueError(f"there are {len(band_names)} band_names for {len(bands)} bands")
+    dtype, nodata = _storage(bands, path)
 
-    def __init__(self, bands: Sequence[Any], shape: Sequence[int], dtype: Any, nodata: float):
-        self.bands = bands
-        self.shape = tuple(shape)
-        self.dtype = np.dtype(dtype)
-        self.nodata = nodata
-        self.has_gaps = False
+    def read(band: int, key: Any) -> Array:
+        return np.ma.filled(bands[band][key].astype(dtype, copy=False), nodata)
 
-    def __setitem__(self, key: tuple[Any, ...], values: Array) -> None:
-        band = self.bands[key[2] if len(key) == 3 else 0]
-        if np.ma.is_masked(values):
-            self.has_gaps = True
-            values = np.ma.filled(values.astype(band.dtype), self.nodata)
-        band[as_box(key[:2], self.shape[:2])] = np.asarray(values, band.dtype)
+    finished = Finished(
+        read,
+        size=_checked_size(bands[0].shape, source, step),
+        bands=len(bands),
+        dtype=dtype,
+        nodata=nodata,
+        palette=palette_of(class_colours or {}, dtype) if len(bands) == 1 else None,
+        notes=_notes(dtype, nodata, class_names, band_names),
+        tags=tags or {},
+        placement=placement_of(source, step),
+    )
+    with storing(path, finished, check_workers(workers)):
+        pass  # the pixels are there already
 
 
 @contextmanager
-def writing_maps(
-    path: Path, like: Raster, features: Sequence[str], tags: Mapping[str, Any]
-) -> Iterator[dict[str, Target]]:
-    """A float32 file with a band for each feature of each band of `like`, by feature name."""
-    names = [
-        feature if like.channel_axis is None else f"{band}_{feature}"
-        for band in like.names
-        for feature in features
-    ]
-    # Uncompressed: floats of texture hardly shrink, and deflating takes longer than measuring.
-    with _bands(path, like, names, np.dtype(np.float32), np.nan, tags=tags) as bands:
+def create_image(
+    path: str | os.PathLike[str],
+    like: Like = None,
+    *,
+    classes: Array | Sequence[int] | None = None,
+    band_names: Sequence[str] | None = None,
+    shape: Sequence[int] | None = None,
+    step: int = 1,
+    class_names: Mapping[int, str] | None = None,
+    class_colours: Mapping[int, int] | None = None,
+    tags: Mapping[str, object] | None = None,
+    workers: int = 1,
+) -> Iterator[ImageWriter]:
+    """Write a file tile by tile, in a `with` block that gives an `out=` for other functions.
+
+    The file appears when the block ends, unless it ends in an error. Until then a large result
+    waits uncompressed in a temporary file in the same folder, so that a TIFF or .npy of any size
+    needs little memory.
+
+    Args:
+        path: The file, whose extension chooses the format: .tif, .png (labels only), .npy (bands
+            first), .nii, .nii.gz or .nrrd.
+        like: The input, open or as a path. The file gets its size, and its georeferencing or its
+            spacing and orientation.
+        classes: For a label image, the labels that can occur, such as a model's `classes_`.
+            Invalid pixels get the greatest value that is none of them. Without `classes` the file
+            holds float32, with NaN as nodata.
+        band_names: For probabilities or maps, a distinct name for each band.
+        shape: (rows, columns) or (frames, rows, columns), if `like` is missing or is one frame.
+        step: The `step` with which maps are made. The file's pixels are that many times as wide.
+        class_names: The name of each label, which `read_labels` gives back.
+        class_colours: The colour of each label as 0xRRGGBB, for a palette if labels fit in a byte.
+        tags: Further metadata for a TIFF.
+        workers: The number of threads that compress a TIFF, or -1 for every CPU.
+
+    Yields:
+        An `ImageWriter` of that shape, with a last axis of bands if they were named.
+
+    Raises:
+        ValueError: If the format cannot hold such a result.
+        OSError: If the file is write-protected or the disk is full.
+
+    Example:
+        >>> import pathlib, tempfile, skimage.data, cypix
+        >>> from cypix.io import read_image
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path, names = pathlib.Path(folder, "maps.npy"), ["contrast", "entropy"]
+        ...     with create_image(path, shape=(512, 512), band_names=names) as out:
+        ...         _ = cypix.glcm_map(skimage.data.brick(), 7, names, out=out.maps)
+        ...     np.load(path).shape
+        (2, 512, 512)
+    """
+    path, source, step = Path(path), _opened(like), check_int("step", step, 1)
+    workers, names = check_workers(workers), [str(name) for name in _listed(band_names)]
+    if shape is None:
+        if source is None:
+            raise TypeError("give like= or shape=, so that the size of the image is known")
+        shape = thinned_size(source, step)
+    if len(set(names)) < len(names):
+        raise ValueError(f"band_names must be distinct, not {names}")
+    nodata: float = np.nan
+    given = dtype = np.dtype(np.float32)
+    if classes is not None:
+        numbers, given = _whole_numbers(np.asarray(classes)), np.asarray(classes).dtype
+        dtype = narrowest(numbers, spare=1)
+        nodata = unused_value(numbers, dtype) or 0
+    finished = Finished(
+        lambda band, key: spool()[band][key],
+        size=_checked_size(shape, source, step),
+        bands=max(len(names), 1),
+        dtype=dtype,
+        nodata=nodata,
+        palette=palette_of(class_colours or {}, dtype) if len(names) < 2 else None,
+        notes=_notes(dtype, nodata, class_names, names),
+        tags=tags or {},
+        placement=placement_of(source, step),
+    )
+    with ExitStack() as spooled, storing(path, finished, workers):
+        spool = spooled.enter_context(
+            spooling(path, (finished.bands, *finished.size), dtype, nodata)
+        )
+        yield ImageWriter(
+            lambda: np.moveaxis(spool(), 0, -1) if names else spool()[0], given, nodata, names
+        )
+
+
+def _opened(like: Like) -> Raster | None:
+    if like is None or isinstance(like, Raster):
+        return like
+    if not isinstance(like, str | os.PathLike):
+        raise TypeError(
+            f"like must be a path or what open_image gives, not {type(like).__name__}: an array "
+            f"does not say where it lies"
+        )
+    return open_image(like)
+
+
+def _listed(names: Sequence[str] | None) -> list[str]:
+    return [] if names is None else list(names)
+
+
+def _in_memory(result: ImageLike) -> Array:
+    """An array, masked where a DataArray holds its fill value. A list of frames is stacked."""
+    if is_batch(result):
+        return np.ma.stack([_in_memory(frame) for frame in result])
+    array = result[...] if isinstance(result, Raster) else loaded(as_array("result", result))
+    fill = getattr(result, "attrs", {}).get("_FillValue")
+    return array if fill is None else np.ma.masked_equal(array, fill)
+
+
+def _has_bands(array: Array, path: Path, like: Raster | None, step: int) -> bool:
+    if array.ndim != 3:
+        return array.ndim > 3
+    if like is None:
+        return array.dtype.kind == "f" and suffix_of(path) not in VOLUME_SUFFIXES
+    size = thinned_size(like, step)
+    as_frames = array.shape[1:] == size and bool(like.stack)
+    return array.shape[:-1] == size and not as_frames
+
+
+def _checked_size(shape: Sequence[int], like: Raster | None, step: int) -> tuple[int, ...]:
+    size = tuple(check_int("a side of the image", side, 1) for side in shape)
+    if len(size) not in (2, 3):
+        raise ValueError(f"an image has 2 axes, or 3 with frames or planes, not the shape {size}")
+    if like is not None and (wanted := thinned_size(like, step)) != size[-len(wanted) :]:
+        raise ValueError(
+            f"the result has the shape {size}, but {like.path} has {wanted}: give like= the input "
+            f"that it was made from, and step= if it has one"
+        )
+    return size
+
+
+def _whole_numbers(classes: Array) -> set[int]:
+    if classes.dtype.kind not in "biuf" or (np.mod(classes, 1.0) != 0).any():
+        raise ValueError("the model's classes are not whole numbers, so no image can hold them")
+    return set(map(int, classes.tolist()))
+
+
+def _storage(bands: Sequence[Array], path: Path) -> tuple[np.dtype[Any], float | None]:
+    """The result's own type where that will do, and its nodata value."""
+    dtype = np.result_type(*{band.dtype for band in bands})
+    if dtype.kind == "f":
+        return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64), np.nan
+    numbers = {int(n) for band in bands for n in np.unique(np.ma.compressed(band)).tolist()}
+    spare = any(map(np.ma.is_masked, bands))
+    is_full = len(numbers) + spare > 256**dtype.itemsize
+    if is_full or dtype.kind == "b" or dtype.itemsize > 4 or suffix_of(path) == ".png":
+        dtype = narrowest(numbers, spare)
+    return dtype.newbyteorder("="), unused_value(numbers, dtype)
+
+
+def _notes(
+    dtype: np.dtype[Any],
+    nodata: float | None,
+    class_names: Mapping[int, str] | None,
+    band_names: Sequence[str] | None,
+) -> Notes:
+    bands = [str(name) for name in _listed(band_names)]
+    if dtype.kind == "f":
+        return Notes(MAPS, band_names=bands)
+    names = {int(number): str(name) for number, name in (class_names or {}).items()}
+    return Notes(LABELS, None if nodata is None else int(nodata), names, bands or ["class"])
+
+
+# The commands still use these.
+from cypix.io._notes import is_own_labels  # noqa: E402, F401
+from cypix.io._outputs import IMAGE_OUTPUT_SUFFIXES as LABEL_SUFFIXES  # noqa: E402, F401
+from cypix.io._outputs import MAP_SUFFIXES  # noqa: E402, F401
+
+
+@contextmanager
+def writing_maps(path: Path, like: Raster, features: Any, tags: Any) -> Iterator[Any]:
+    one = like.channel_axis is None
+    names = [name if one else f"{band}_{name}" for band in like.names for name in features]
+    with create_image(path, like, band_names=names, tags=tags) as out:
         yield {
-            feature: Target(bands[i :: len(features)], like.shape, np.float32, np.nan)
-            for i, feature in enumerate(features)
+            name: out._part((..., i if one else slice(i, None, len(features))), ())
+            for i, name in enumerate(features)
         }
 
 
-@contextmanager
-def writing_labels(
-    path: Path, like: Raster, classes: Array, colours: Sequence[int] | None
-) -> Iterator[Target]:
-    """A label image for `classes`, with their `colours` (0xRRGGBB) as its palette if it can."""
-    if classes.dtype.kind not in "biuf" or (classes != classes.astype(np.int64)).any():
-        raise ValueError("the model's classes are not whole numbers, so no image can hold them")
-    numbers = [int(number) for number in classes]
-    dtype = narrowest(numbers)
-    if len(numbers) > np.iinfo(dtype).max:  # no value would be left for nodata
-        dtype = np.dtype(np.int32 if dtype.itemsize > 1 else np.uint16)
-    top = np.iinfo(np.int32 if dtype.itemsize > 4 else dtype).max  # GDAL's nodata is a double
-    nodata = max(set(range(top - len(numbers), top + 1)) - set(numbers))
-    palette = None
-    if colours and dtype == np.uint8:
-        palette = np.zeros((256, 3), np.uint8)
-        palette[numbers] = [tuple(colour.to_bytes(3)) for colour in colours]
-    if path.suffix.lower() != ".png":
-        options = {"palette": palette, "compress": "deflate", "tags": {"TIFFTAG_SOFTWARE": _MAKER}}
-        with _bands(path, like, ["class"], dtype, nodata, **options) as bands:
-            yield Target(bands, like.size, classes.dtype, nodata)
-        return
-    if dtype.kind != "u":
-        raise FileError(path, "a PNG holds only classes from 0 to 65535: write a .tif")
-    pixels = np.empty(like.size, dtype)
-    yield (target := Target([pixels], like.size, classes.dtype, nodata))
-    picture = Image.fromarray(pixels)
-    if palette is not None:
-        picture.putpalette(palette.tobytes())
-    (text := PngInfo()).add_text("Software", _MAKER)
-    gaps = {"transparency": nodata} if target.has_gaps else {}
-    with replacing(path) as draft:
-        picture.save(draft, "PNG", pnginfo=text, **gaps)
-
-
-def is_own_labels(path: Path) -> bool:
-    """Whether `path` is a PNG or TIFF from `writing_labels`."""
-    try:
-        with path.open("rb") as file:
-            if path.suffix.lower() in TIFF_SUFFIXES:
-                return bool(tifffile.TiffFile(file).pages.first.software == _MAKER)
-            return Image.open(file, formats=["PNG"]).info.get("Software") == _MAKER
-    except (OSError, ValueError, IndexError):
-        return False
-
-
-@contextmanager
-def _bands(
-    path: Path, like: Raster, names: Sequence[str], dtype: Any, nodata: float, **options: Any
-) -> Iterator[Sequence[Any]]:
-    """The bands of a GeoTIFF with `options`, or of an array that is saved at the end."""
-    if path.suffix.lower() != ".npy":
-        with writing_geotiff(path, like, names, dtype, nodata, **options) as bands:
-            yield bands
-        return
-    stack = np.empty((len(names), *like.size), dtype)
-    yield list(stack)
-    with replacing(path) as draft, draft.open("wb") as file:
-        np.save(file, stack[0] if len(names) == 1 else stack)
+def writing_labels(path: Path, like: Raster, classes: Array, colours: Any) -> Any:
+    palette = dict(zip(classes.tolist(), colours or (), strict=False))
+    return create_image(path, like, classes=classes, class_colours=palette)
