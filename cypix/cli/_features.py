@@ -8,7 +8,7 @@ import click
 import numpy as np
 
 import cypix
-from cypix._core.levels import Limits
+from cypix._core.types import Limits
 from cypix.cli import _options as options
 from cypix.cli._job import Job, Share, complain, counted, say
 from cypix.cli._labels import Regions, open_regions

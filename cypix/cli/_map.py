@@ -7,7 +7,7 @@ import click
 
 import cypix
 from cypix._core.checks import check_window
-from cypix._core.levels import Limits
+from cypix._core.types import Limits
 from cypix.cli import _options as options
 from cypix.cli._job import Job, say
 from cypix.cli._measures import Measures, limits_of, measure_options

@@ -5,15 +5,17 @@ from typing import Any, NamedTuple
 
 import click
 
+from cypix._core.binning import check_limits
 from cypix._core.checks import MAX_BINS, MAX_DISTANCE
 from cypix._core.image import as_image
-from cypix._core.levels import Limits, band_limits, check_limits
+from cypix._core.preparation import surveys
+from cypix._core.survey import Purpose
 from cypix._core.threads import stage
-from cypix._core.types import Progress
+from cypix._core.types import Limits, Progress
 from cypix.cli import _options as options
 from cypix.features.glcm.definitions import NAMES as GLCM_FEATURES
 from cypix.features.glcm.definitions import USUAL
-from cypix.features.rdm.functions import FEATURES as RDM_FEATURES
+from cypix.features.rdm.definitions import FEATURES as RDM_FEATURES
 from cypix.io import Raster
 
 _USUAL = ",".join(USUAL)
@@ -113,4 +115,5 @@ def measure_options(glcm_names: Sequence[str]) -> options.Decorator:
 
 def limits_of(raster: Raster, given: Limits | None, workers: int) -> list[Limits]:
     """The limits of each band: those given, or else its own."""
-    return band_limits([as_image(raster, None, raster.channel_axis)], given, workers=workers)
+    bands = surveys([as_image(raster, None, raster.channel_axis)], Purpose(), workers)
+    return [given or band.default_limits() for band in bands]

@@ -50,7 +50,7 @@ class Model:
         if not self.labels_pixels and not isinstance(self.fitted, cypix.TextureClassifier):
             raise FileError(path, f"it holds a {type(self.fitted).__name__}, which takes no images")
         bank, notes = self.fitted.bank_, self.fitted.metadata_
-        self.kind = Kind(len(bank.by_band), bank.pixel_type)
+        self.kind = Kind(len(bank.learned), bank.pixel_type)
         bank.channel_axis = None if self.kind.bands == 1 else 2  # where a raster has its bands
         self.bands = notes.get("bands", "grey" if self.kind.bands == 1 else "all")
         self.colours: list[int] | None = notes.get("colours")
