@@ -2,10 +2,15 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 from cypix._core.checks import MAX_DISTANCE, check_choice, check_int, check_sequence
 from cypix._core.survey import Purpose
+from cypix._core.types import Array
+from cypix_ext.core import combine as kernels
 
 MAX_OFFSETS = 4_096
 COMBINE = ("mean", "merge", None)
@@ -79,3 +84,35 @@ def pair_columns(prefix: str, names: Sequence[str], offsets: Sequence[Offset] | 
     """A column for each name, or for each name and offset if those are kept apart."""
     ends = [""] if offsets is None else ["".join(f"_{d}" for d in offset) for offset in offsets]
     return [f"{prefix}_{name}{end}" for name in names for end in ends]
+
+
+@lru_cache(maxsize=8)  # which spares a call on a small patch some of its time
+def kernel_offsets(offsets: tuple[Offset, ...], combine: str | None) -> Array:
+    """(plane, row, column) by matrix, and by offset that is counted into that matrix."""
+    deep = np.array([(0, *offset)[-3:] for offset in offsets], np.intp)
+    return deep[None] if combine == "merge" else deep[:, None]
+
+
+def halo_of(offsets: Sequence[Offset], shape: Sequence[int]) -> tuple[int, ...]:
+    """How far the offsets reach along each axis. One that is longer than `shape` has no pairs."""
+    fitting = [o for o in offsets if all(abs(d) < n for d, n in zip(o, shape, strict=True))]
+    return tuple(max((abs(o[axis]) for o in fitting), default=0) for axis in range(len(shape)))
+
+
+def combined(values: Array, combine: str | None) -> Array:
+    """Values by (row, matrix, column), or unless `combine` is None their mean over the matrices.
+
+    A matrix without pairs has NaN, and is left out of the mean.
+    """
+    if combine is None:
+        return values
+    means = np.empty((len(values), values.shape[2]))
+    kernels.mean_of_matrices(values, means)
+    return means
+
+
+def as_columns(values: Array, combine: str | None) -> Array:
+    """Values by (row, matrix, feature) as rows, in the order of `pair_columns`."""
+    if combine is None:
+        return values.swapaxes(1, 2).reshape(len(values), values.shape[1] * values.shape[2])
+    return combined(values, combine)

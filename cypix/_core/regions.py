@@ -1,11 +1,12 @@
 """Labelled regions as runs of pixels, so that a region costs its area whatever its shape."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 
 from cypix._core.image import as_array, loaded
-from cypix._core.threads import check_workers, run
+from cypix._core.threads import check_workers, run, stage
 from cypix._core.tiles import SHARED_NANOSECONDS, TILE_NANOSECONDS
 from cypix._core.types import Array, ImageLike, Progress
 from cypix_ext.core import runs as kernels
@@ -35,33 +36,58 @@ class Regions:
         """Each region's number of pixels, valid or not."""
         return np.add.reduceat(self.runs[:, 3] - self.runs[:, 2], self.first_run[:-1])
 
+    def boxes(self) -> Array:
+        """Each region's bounding box: its start's (plane, row, column), and then its stop's."""
+        starts = np.minimum.reduceat(self.runs[:, :3], self.first_run[:-1])
+        lasts = np.maximum.reduceat(self.runs[:, [0, 1, 3]], self.first_run[:-1])
+        return np.hstack([starts, lasts + np.array([1, 1, 0], np.intp)])
+
     def extents(self) -> Array:
         """The (planes, rows, columns) of each region's bounding box."""
-        starts = np.minimum.reduceat(self.runs[:, :3], self.first_run[:-1])
-        return (
-            np.maximum.reduceat(self.runs[:, [0, 1, 3]], self.first_run[:-1]) - starts + (1, 1, 0)
-        )
+        boxes = self.boxes()
+        return boxes[:, 3:] - boxes[:, :3]
 
-    def in_groups(
-        self,
-        measure: Callable[[int, int], object],
-        nanoseconds: Array,
-        workers: int = 1,
-        progress: Progress = None,
-    ) -> None:
-        """Call `measure(first, end)` on ranges of regions, given each region's rough time.
 
-        Ordinary work on one thread is one call. Longer work is cut for threads and Ctrl-C.
-        """
-        elapsed = np.cumsum(nanoseconds, dtype=np.float64)
-        longest: float = TILE_NANOSECONDS
-        if (workers := check_workers(workers)) > 1 and elapsed.size:
-            longest = min(longest, max(elapsed[-1] / (4 * workers), SHARED_NANOSECONDS))
-        cuts = [0, *(np.flatnonzero(np.diff(elapsed // longest)) + 1).tolist(), elapsed.size]
-        for _ in run(
-            lambda i: measure(cuts[i], cuts[i + 1]), range(len(cuts) - 1), workers, progress
-        ):
-            pass
+def schedule(
+    nanoseconds: Array,
+    together: Callable[[Array], object],
+    alone: Callable[[int, Progress], object] | None = None,
+    *,
+    is_large: Array | None = None,
+    workers: int = 1,
+    progress: Progress = None,
+) -> None:
+    """Have every region measured, in tasks that suit threads, a progress bar and Ctrl-C.
+
+    Args:
+        nanoseconds: The rough time of each region.
+        together: Measures the regions whose ascending numbers it gets, in one compiled call. Any
+            thread may call it. Ordinary work on one thread is a single group.
+        alone: Measures one large region, and reports its progress. It may use threads itself.
+        is_large: Which regions go to `alone`.
+        workers: The number of threads for `together`.
+        progress: A function to call with the share of all the work that is done.
+    """
+    if alone is None or is_large is None:
+        is_large = np.zeros(len(nanoseconds), bool)
+    small, large = np.flatnonzero(~is_large), np.flatnonzero(is_large)
+    elapsed = np.cumsum(nanoseconds[small], dtype=np.float64)
+    small_time = float(elapsed[-1]) if small.size else 0.0
+    ends = list(itertools.accumulate(nanoseconds[large].tolist(), initial=small_time))
+    shares = [end / max(ends[-1], 1) for end in ends[:-1]] + [1.0]
+
+    longest: float = TILE_NANOSECONDS
+    if (workers := check_workers(workers)) > 1:
+        longest = min(longest, max(small_time / (4 * workers), SHARED_NANOSECONDS))
+    groups = [small]
+    if small_time > longest:
+        groups = np.split(small, np.flatnonzero(np.diff(elapsed // longest)) + 1)
+    first_part = stage(progress, 0, shares[0])
+    for _ in run(lambda group: group.size and together(group), groups, workers, first_part):
+        pass
+    if alone is not None:
+        for region, share in zip(large.tolist(), itertools.pairwise(shares), strict=True):
+            alone(region, stage(progress, *share))
 
 
 def find_regions(labels: ImageLike, shape: tuple[int, ...]) -> Regions:

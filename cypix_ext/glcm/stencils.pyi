@@ -1,6 +1,12 @@
+from collections.abc import Sequence
+
 from cypix._core.types import Array
 
-def count_stencil(
-    levels: Array, core: Array, points: Array, absent: int, counts: Array
+MOST_POINTS: int
+
+def count_tile(
+    levels: Array,
+    core: Array,
+    stencils: Sequence[tuple[Sequence[tuple[int, ...]], Sequence[tuple[int, int, int]]]],
+    out: Array,
 ) -> None: ...
-def add_margins(counts: Array, ends: Array, matrices: Array) -> None: ...

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from strategies import LAYOUTS, generators, images, masks, noise
 
 import cypix
-from cypix.features.glcm import regions as _glcm_measures
+from cypix.features.glcm import measures as _glcm_measures
 
 H = np.array([[0, 0, 1, 1], [0, 0, 1, 1], [0, 2, 2, 2], [2, 2, 3, 3]])
 RIGHT = {"bins": None, "offsets": [(0, 1)]}

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from strategies import noise
 
 import cypix
-from cypix.features.glcm import regions as _glcm_measures
+from cypix.features.glcm import measures as _glcm_measures
 from cypix.features.glcm import walk as _glcm_walk
 from cypix.features.glcm import windows as _glcm_windows
 

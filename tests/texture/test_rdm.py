@@ -10,7 +10,7 @@ import cypix
 from cypix._core import tiles as _tiles
 from cypix._core.pairs import DIRECTIONS
 from cypix.features import RDM
-from cypix.features.rdm import counts as _rdm_counts
+from cypix.features.rdm import measures as _rdm_measures
 
 NAMES = ("lde", "sharpness", "smg", "smo", "ldel")
 COMBINE = st.sampled_from(["mean", "merge", None])
@@ -124,14 +124,13 @@ def test_a_region_equals_its_box_cut_out(axes, draw, rng, bins, distance, combin
     vectors = cypix.rdm_vectors(image, labels=labels, mask=valid, combine="merge", **options)
     matrices = cypix.rdm(image, labels=labels, mask=valid, **options)
     assert table["label"].tolist() == vectors["label"].tolist() == sorted({*labels.flat} - {0})
+    options["max_distance"] = matrices.shape[2]
     for i, label in enumerate(table["label"][:4]):
         box = tuple(slice(at.min(), at.max() + 1) for at in np.nonzero(labels == label))
         options["mask"] = (valid & (labels == label))[box]
         expected = cypix.rdm_features(image[box], combine=combine, **options)
         assert_same({name: table[name][..., i] for name in NAMES}, expected)
-        counts = cypix.rdm(image[box], **options)
-        padding = [(0, 0), (0, matrices.shape[2] - counts.shape[1]), (0, 0)]
-        np.testing.assert_array_equal(matrices[i], np.pad(counts, padding))
+        np.testing.assert_array_equal(matrices[i], cypix.rdm(image[box], **options))
         row = {name: vectors[name][i] for name in ("dgd", "dod", "dad")}
         assert_close(row, naive_vectors(matrices[i].sum(0)))
 
@@ -169,15 +168,17 @@ def test_slices_and_workers_change_no_bit(photo, monkeypatch, tile_bytes, worker
 
     expected = measure()
     tile_bytes(2_000)
-    monkeypatch.setattr(_rdm_counts, "TILE_NANOSECONDS", 100_000)
+    monkeypatch.setattr(_rdm_measures, "TILE_NANOSECONDS", 100_000)
+    monkeypatch.setattr(_rdm_measures, "SHARED_NANOSECONDS", 0)
     for pair in zip(measure(workers=workers), expected, strict=True):
         assert_same(*pair)
 
 
 @pytest.mark.parametrize("labels", [None, np.ones((96, 128), int)])
 def test_long_work_reports_progress_in_slices(photo, monkeypatch, labels):
-    for module in _tiles, _rdm_counts:
+    for module in _tiles, _rdm_measures:
         monkeypatch.setattr(module, "TILE_NANOSECONDS", 20_000)
+    monkeypatch.setattr(_rdm_measures, "SHARED_NANOSECONDS", 0)
     shares = []
     cypix.rdm_features(photo, labels=labels, progress=shares.append)
     assert shares == sorted(shares)
@@ -190,12 +191,35 @@ def test_batches_and_bands(photo):
     batch = [colour, colour[:20, :30]]
     options = {"bins": None, "channel_axis": -1}
     table, matrices = cypix.rdm_features(batch, **options), cypix.rdm(batch, **options)
-    assert matrices.shape == (2, 2, 4, 48, np.ptp(photo) + 1)
-    expected = cypix.rdm_features(colour[:20, :30, 1], bins=None)
+    assert matrices.shape == (2, 2, 4, 29, np.ptp(photo) + 1)
+    expected = cypix.rdm_features(colour[:20, :30, 1], bins=None, max_distance=29)
     assert_same({name: table[name][1, 1] for name in NAMES}, expected)
     assert_close(naive(naive_features, matrices[1, 1]), expected)
     vectors = cypix.rdm_vectors(batch, **options)
     assert_close({k: v[1, 1] for k, v in vectors.items()}, naive(naive_vectors, matrices[1, 1]))
+
+
+def test_all_rows_of_a_call_share_one_distance():
+    # One texture in regions of three sizes: stripes, whose smo grows with the distance.
+    image = np.tile(np.uint8([0, 0, 255, 255]), (40, 30))
+    labels = np.zeros(image.shape, int)
+    labels[:8, :40], labels[10:23, 40:80], labels[:, 80:] = 1, 2, 3
+    patches = [image[:8], image[:13], image]
+    for pixels, options in (image, {"labels": labels}), (patches, {}):
+        for function in cypix.rdm_features, cypix.rdm_vectors:
+            assert_same(function(pixels, **options), function(pixels, max_distance=6, **options))
+        assert cypix.rdm(pixels, **options).shape == (3, 4, 6, 32)
+        table = cypix.measure(pixels, RDM(features="smo", offsets=[(0, 1)]), **options)
+        assert np.ptp(table["rdm_smo"]) < 0.01 * table["rdm_smo"].min()
+    frames = cypix.rdm([image] * 2, labels=[labels == 1, labels == 3])
+    assert frames.shape[2] == (8 + 40) // 4
+
+
+def test_a_fitted_feature_keeps_its_distance(photo):
+    feature = RDM().fit([photo[:10], photo[:14], photo])
+    assert feature.distance_ == 7
+    expected = list(cypix.rdm_features(photo, max_distance=7).values())
+    np.testing.assert_array_equal(feature.transform([photo])[0], expected)
 
 
 def test_no_pairs_is_nan_and_no_regions_is_empty():

@@ -2,36 +2,51 @@
 
 from collections.abc import Sequence
 
-from cypix._core.checks import check_choice, check_int
+from cypix._core.checks import check_int, check_window
 from cypix._core.levels import Levels
 from cypix._core.measure import Measure
-from cypix._core.pairs import COMBINE, check_features, check_offsets
 from cypix._core.preparation import Learned
 from cypix._core.survey import Purpose, Survey
 from cypix._core.types import Bins, LimitsLike, Size
 from cypix.features._family import Quantized
-from cypix.features.rdm.definitions import (
-    FEATURES,
-    RunFeatures,
-    check_max_distance,
-    shared_distance,
-)
+from cypix.features.rdm.definitions import FEATURES, Settings, shared_distance
+from cypix.features.rdm.measures import RunDifferenceFeatures
 from cypix.features.rdm.window_features import WindowMap, WindowSettings
 
 
 class RDM(Quantized):
-    """Run difference features: `rdm_features` of an image, or `rdm_map` at each pixel.
+    """Run difference features, as `cypix.rdm_features` defines them, of images, regions or windows.
 
-    The settings are those of `cypix.rdm_map`. `window`
-    matters only for pixels. With `combine=None` each feature has a column for each offset.
+    Args:
+        window: The odd side of the window around each pixel, or a side for each axis. It does not
+            matter for whole images and regions.
+        features: Any of "lde", "sharpness", "smg", "smo" and "ldel". The default is all five.
+        bins: The number of equal grey-level bins; their edges; or None to take each whole number
+            as a level.
+        bin_width: Instead of `bins`, a fixed width of the bins, in the image's units.
+        limits: (low, high) of the grey levels, or a pair for each band; values outside clip. The
+            default is (0, 255) for uint8, and otherwise the range of the measured values without
+            far outliers. "region" gives each image or region its own range.
+        max_distance: The greatest number of steps between the pixels of a pair. The default is half
+            the window's shorter side, or half the median shorter side of the images or of the
+            regions' bounding boxes, rounded down, and at least 1.
+        offsets: The steps, each as (row, column), or (plane, row, column) in a volume. The default
+            is 0, 45, 90 and 135 degrees, or a volume's 13 directions.
+        combine: "mean" averages over the offsets that have pairs, "merge" adds their counts first,
+            and None gives each feature a column for each offset.
 
     Attributes:
-        limits_: The limits that were settled on the training images. Later values clip to them,
-            also with `bins=None`.
+        limits_: After `fit`, the limits of the grey levels. Later values clip to them.
+        distance_: After `fit`, the greatest distance for all later images, unless `max_distance`
+            gives it.
 
     Example:
         >>> RDM(features=["smg", "smo"]).columns()
         ['rdm_smg', 'rdm_smo']
+
+    Reference:
+        Priya and Nawaz, "MATLAB based feature extraction and clustering images using K-nearest
+        neighbour algorithm".
     """
 
     names = FEATURES
@@ -54,30 +69,28 @@ class RDM(Quantized):
         self.offsets = offsets
         self.combine = combine
 
+    def _settings(self, purpose: Purpose) -> Settings:
+        return Settings.checked(
+            self.features, self.offsets, self.max_distance, self.combine, purpose
+        )
+
     def _learn(self, survey: Survey) -> Learned:
-        by_window = survey.purpose.per_pixel or self.max_distance is not None
-        return super()._learn(survey) | {
-            "distance": None if by_window else shared_distance(survey.extents())
-        }
+        is_known = survey.purpose.per_pixel or self.max_distance is not None
+        distance = None if is_known else shared_distance(survey.extents())
+        return super()._learn(survey) | {"distance": distance}
 
     def _on_levels(self, levels: Levels, learned: Learned, purpose: Purpose) -> Measure:
+        settings = self._settings(purpose)
         if purpose.per_pixel:
-            settings = WindowSettings(
+            windows = WindowSettings(
                 self.window, self.features, self.max_distance, self.offsets, self.combine, purpose
             )
             if purpose.axes == 2:
-                return WindowMap(settings, levels, purpose)
-            measure = RunFeatures(
-                settings.names, settings.steps, settings.distance, settings.combine, levels
-            )
-            measure.window = settings.window
+                return WindowMap(windows, levels, purpose)
+            measure = RunDifferenceFeatures(settings._replace(distance=windows.distance), levels)
+            measure.window = check_window(self.window, axes=purpose.axes)
             return measure
-        # Without a learned distance, it follows the size of each image.
-        learned_distance = learned["distance"] and check_int("distance", learned["distance"], 1)
-        return RunFeatures(
-            check_features(self.features, FEATURES, FEATURES),
-            check_offsets(self.offsets, None, purpose),
-            check_max_distance(self.max_distance) or learned_distance,
-            check_choice("combine", self.combine, COMBINE),
-            levels,
-        )
+        # A model saved in format 1 has learned no distance, and follows the size of each image.
+        if settings.distance is None and learned["distance"] is not None:
+            settings = settings._replace(distance=check_int("distance", learned["distance"], 1))
+        return RunDifferenceFeatures(settings, levels)

@@ -9,22 +9,11 @@ import numpy as np
 
 from cypix._core.adapters import on_levels
 from cypix._core.binning import Binning
-from cypix._core.checks import check_choice
-from cypix._core.levels import Levels, RowLevels
-from cypix._core.pairs import COMBINE, Offset, check_features, check_offsets
-from cypix._core.tables import Rows
+from cypix._core.tables import Rows, Table
 from cypix._core.types import Array, Bins, ImageLike, LimitsLike, Progress
-from cypix.features.rdm.counts import RunDifferences
-from cypix.features.rdm.definitions import (
-    FEATURES,
-    as_matrices,
-    check_max_distance,
-    combined,
-    normalise,
-    of_vectors,
-    shared_distance,
-)
+from cypix.features.rdm.definitions import check_names, shared_distance
 from cypix.features.rdm.feature import RDM
+from cypix.features.rdm.measures import RunDifferenceMatrices, RunDifferenceVectors
 
 MAX_MATRIX_CELLS = 2**25
 MAX_RESULT_CELLS = 2**28
@@ -50,17 +39,30 @@ def rdm(
     A pair counts once, if both of its pixels are valid and inside the image or region.
 
     Args:
-        image: An array of any real dtype, or a list of them.
-        max_distance: The greatest r. By default half the median shorter side of the images, or of
-            the regions' bounding boxes, rounded down, and at least 1.
-        offsets: The steps, as (row, column), or (plane, row, column) in a volume. By default
-            0, 45, 90 and 135 degrees, or a volume's 13 directions.
-
-    The other arguments are the common ones of `help(cypix)`.
+        image: An array of any real type, or a list of arrays of any sizes.
+        bins: The number of equal grey-level bins; their edges; or None to take each whole number
+            as a level.
+        bin_width: Instead of `bins`, a fixed width of the bins, in the image's units.
+        limits: (low, high) of the grey levels, or a pair for each band; values outside clip. The
+            default is (0, 255) for uint8, and otherwise the range of the measured values without
+            far outliers. "region" gives each image or region its own range.
+        max_distance: The greatest number of steps between the pixels of a pair. All rows share it.
+            The default is half the median shorter side of the images, or of the regions' bounding
+            boxes, rounded down, and at least 1.
+        offsets: The steps, each as (row, column), or (plane, row, column) in a volume. The default
+            is 0, 45, 90 and 135 degrees, or a volume's 13 directions.
+        mask: Non-zero where a pixel is valid, or a list with a mask for each image. NaN,
+            infinities and the masked cells of a masked array are invalid too.
+        labels: Whole numbers of the shape of one band, or a list with such an array for each
+            image. Each label other than 0 is a region, and is measured on its own.
+        channel_axis: The axis of colours or bands, if there is one. Each is measured on its own.
+        volume: Whether each image is a volume, with axes (planes, rows, columns).
+        workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+        progress: A function to call with the share of the work that is done, from 0 to 1.
 
     Returns:
-        int64 counts, indexed by (offset, r - 1, g), after an axis for a batch's images or the
-        regions in ascending order of label, and one for bands.
+        int64 counts, indexed by (offset, r - 1, g). Before those come an axis for a list's images
+        or for the regions in ascending order of label, and an axis of bands, if there are such.
 
     Example:
         >>> rdm([[0, 1, 3, 3]], bins=None, max_distance=2, offsets=[(0, 1)]).tolist()
@@ -71,16 +73,15 @@ def rdm(
         neighbour algorithm".
     """
     rows = Rows.checked(image, labels, mask, channel_axis, volume)
-    settings = RDM(
-        bins=bins, bin_width=bin_width, limits=limits, max_distance=max_distance, offsets=offsets
+    feature = RDM(
+        bins=bins,
+        bin_width=bin_width,
+        limits=limits,
+        max_distance=max_distance,
+        offsets=offsets,
+        combine=None,
     )
-    by_band, steps, distance, differences = _padded_shape(rows, settings, workers, matrix=True)
-
-    def matrices(levels: Levels) -> RunDifferences:
-        finish, shape = partial(as_matrices, levels.bins), (distance, differences)
-        return RunDifferences(levels, steps, distance, False, True, finish, shape, np.int64)
-
-    return rows.tabulate([on_levels(each, matrices) for each in by_band], workers, progress).values
+    return _tabulate(RunDifferenceMatrices, feature, rows, workers, progress)[0].values
 
 
 def rdm_vectors(
@@ -99,34 +100,66 @@ def rdm_vectors(
     workers: int = 1,
     progress: Progress = None,
 ) -> dict[str, Array]:
-    """The three vectors of p(r, g), the run difference matrix over its sum.
+    """The three vectors of the run difference method.
 
-    `dgd[g] = sum_r p` is the distribution of grey-level differences, `dod[r - 1] = sum_g g p`
-    that of average differences, and `dad[g] = sum_r r p` that of average distances. These
-    definitions are reconstructed from the paper's description. The arguments are those of
-    `rdm_features`.
+    With p(r, g) the share of the pairs that are r steps apart and whose levels differ by g:
+
+    - `dgd[g] = sum_r p`, the distribution of grey-level differences
+    - `dod[r - 1] = sum_g g p`, the distribution of average differences
+    - `dad[g] = sum_r r p`, the distribution of average distances
+
+    These definitions are reconstructed from the paper's description.
+
+    Args:
+        image: An array of any real type, or a list of arrays of any sizes.
+        bins: The number of equal grey-level bins; their edges; or None to take each whole number
+            as a level.
+        bin_width: Instead of `bins`, a fixed width of the bins, in the image's units.
+        limits: (low, high) of the grey levels, or a pair for each band; values outside clip. The
+            default is (0, 255) for uint8, and otherwise the range of the measured values without
+            far outliers. "region" gives each image or region its own range.
+        max_distance: The greatest number of steps between the pixels of a pair. All rows share it.
+            The default is half the median shorter side of the images, or of the regions' bounding
+            boxes, rounded down, and at least 1.
+        offsets: The steps, each as (row, column), or (plane, row, column) in a volume. The default
+            is 0, 45, 90 and 135 degrees, or a volume's 13 directions.
+        combine: "mean" averages over the offsets that have pairs, "merge" adds their counts first,
+            and None keeps them apart.
+        mask: Non-zero where a pixel is valid, or a list with a mask for each image. NaN,
+            infinities and the masked cells of a masked array are invalid too.
+        labels: Whole numbers of the shape of one band, or a list with such an array for each
+            image. Each label other than 0 is a region, and is measured on its own.
+        channel_axis: The axis of colours or bands, if there is one. Each is measured on its own.
+        volume: Whether each image is a volume, with axes (planes, rows, columns).
+        workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+        progress: A function to call with the share of the work that is done, from 0 to 1.
 
     Returns:
-        Each vector along a last axis, after the axes that `rdm_features` gives a feature.
+        A dict with each vector along the last axis of a float64 array, NaN without any pair. Before
+        it comes an axis for each of these that there is: offsets kept apart, a list's images or the
+        regions, and bands. Regions add a `"label"` column, and those of a list an `"image"` column.
 
     Example:
         >>> vectors = rdm_vectors([[0, 1, 3, 3]], bins=None, max_distance=2, offsets=[(0, 1)])
         >>> vectors["dgd"].tolist(), vectors["dod"].tolist()
         ([0.2, 0.2, 0.4, 0.2], [0.6, 1.0])
+
+    Reference:
+        Priya and Nawaz, "MATLAB based feature extraction and clustering images using K-nearest
+        neighbour algorithm".
     """
-    check_choice("combine", combine, COMBINE)
     rows = Rows.checked(image, labels, mask, channel_axis, volume)
-    settings = RDM(
-        bins=bins, bin_width=bin_width, limits=limits, max_distance=max_distance, offsets=offsets
+    feature = RDM(
+        bins=bins,
+        bin_width=bin_width,
+        limits=limits,
+        max_distance=max_distance,
+        offsets=offsets,
+        combine=combine,
     )
-    by_band, steps, distance, differences = _padded_shape(rows, settings, workers, matrix=False)
-
-    def vectors(levels: Levels) -> RunDifferences:
-        finish = partial(normalise, levels.bins, differences)
-        return of_vectors(levels, steps, distance, combine, finish, 2 * differences + distance)
-
-    values, keys = rows.tabulate([on_levels(each, vectors) for each in by_band], workers, progress)
-    values = np.moveaxis(values, -2, 0) if combine is None else combined(values, combine)
+    (values, keys), differences = _tabulate(RunDifferenceVectors, feature, rows, workers, progress)
+    if combine is None:
+        values = np.moveaxis(values, -2, 0)
     dgd, dad, dod = map(np.ascontiguousarray, np.split(values, [differences, 2 * differences], -1))
     return {**keys, "dgd": dgd, "dod": dod, "dad": dad}
 
@@ -148,31 +181,56 @@ def rdm_features(
     workers: int = 1,
     progress: Progress = None,
 ) -> dict[str, Any]:
-    """Run difference features, from the vectors of `rdm_vectors`.
+    """Run difference features of images or of their regions.
 
-    - `lde`, large difference emphasis: sum over g >= 1 of DGD(g) ln(2 / g)
-    - `sharpness`: sum DGD(g) g^3
-    - `smg`, second moment of DGD: sum DGD(g)^2
-    - `smo`, second moment of DOD: sum DOD(r)^2
-    - `ldel`, long distance emphasis for large differences: sum DAD(g) g^2
+    With p(r, g) the share of the pairs that are r steps apart and whose levels differ by g:
+
+    - `lde`, large difference emphasis: the sum over g >= 1 of p ln(2 / g)
+    - `sharpness`: sum p g^3
+    - `smg`, the second moment of the differences: sum_g (sum_r p)^2
+    - `smo`, the second moment of the average differences: sum_r (sum_g g p)^2
+    - `ldel`, long distance emphasis for large differences: sum p r g^2
 
     Args:
-        features: One name or several; by default all five.
-        combine: "mean" averages the offsets that have pairs, "merge" pools their counts, and None
-            gives each feature a leading axis of offsets.
-
-    The other arguments are those of `rdm`.
+        image: An array of any real type, or a list of arrays of any sizes.
+        features: A name or several names. The default is all five.
+        bins: The number of equal grey-level bins; their edges; or None to take each whole number
+            as a level.
+        bin_width: Instead of `bins`, a fixed width of the bins, in the image's units.
+        limits: (low, high) of the grey levels, or a pair for each band; values outside clip. The
+            default is (0, 255) for uint8, and otherwise the range of the measured values without
+            far outliers. "region" gives each image or region its own range.
+        max_distance: The greatest number of steps between the pixels of a pair. All rows share it.
+            The default is half the median shorter side of the images, or of the regions' bounding
+            boxes, rounded down, and at least 1.
+        offsets: The steps, each as (row, column), or (plane, row, column) in a volume. The default
+            is 0, 45, 90 and 135 degrees, or a volume's 13 directions.
+        combine: "mean" averages over the offsets that have pairs, "merge" adds their counts first,
+            and None keeps them apart.
+        mask: Non-zero where a pixel is valid, or a list with a mask for each image. NaN,
+            infinities and the masked cells of a masked array are invalid too.
+        labels: Whole numbers of the shape of one band, or a list with such an array for each
+            image. Each label other than 0 is a region, and is measured on its own.
+        channel_axis: The axis of colours or bands, if there is one. Each is measured on its own.
+        volume: Whether each image is a volume, with axes (planes, rows, columns).
+        workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+        progress: A function to call with the share of the work that is done, from 0 to 1.
 
     Returns:
-        A number for each name, NaN where there are no pairs. It is an array with an axis of rows
-        for a batch or for regions, which a `"label"` column names, and then one of bands.
+        A dict with a number for each feature, which is NaN without any pair. The number becomes a
+        float64 array with an axis for each of these that there is: offsets kept apart, a list's
+        images or the regions, and bands. Regions add a `"label"` column, and the regions of a list
+        also an `"image"` column.
 
     Example:
         >>> rdm_features([[0, 1, 3, 3]], ["sharpness", "smo"], bins=None, max_distance=2)
         {'sharpness': 8.8, 'smo': 1.36}
+
+    Reference:
+        Priya and Nawaz, "MATLAB based feature extraction and clustering images using K-nearest
+        neighbour algorithm".
     """
-    names = check_features(features, FEATURES, FEATURES)
-    rows = Rows.checked(image, labels, mask, channel_axis, volume)
+    rows, names = Rows.checked(image, labels, mask, channel_axis, volume), check_names(features)
     feature = RDM(
         features=features,
         bins=bins,
@@ -185,25 +243,30 @@ def rdm_features(
     return rows.measure(feature, workers, progress).by_name(names, combine is None)
 
 
-def _padded_shape(
-    rows: Rows, settings: RDM, workers: int, matrix: bool
-) -> tuple[list[Levels | RowLevels], tuple[Offset, ...], int, int]:
-    """Each band's levels, the steps, and the distances and differences that hold any result."""
+def _tabulate(
+    kind: type[RunDifferenceMatrices | RunDifferenceVectors],
+    feature: RDM,
+    rows: Rows,
+    workers: int,
+    progress: Progress,
+) -> tuple[Table, int]:
+    """Matrices or vectors with a feature's settings, and how many differences they all hold."""
     surveys, by_band, differences = rows.surveys(workers), [], 1
-    steps = check_offsets(settings.offsets, None, surveys[0].purpose)
-    distance = check_max_distance(settings.max_distance) or shared_distance(surveys[0].extents())
+    settings, extents = feature._settings(surveys[0].purpose), surveys[0].extents()
+    distance = settings.distance or shared_distance(extents)
     for survey in surveys:
-        binning = Binning.checked(
-            settings.bins, settings.bin_width, settings.limits, survey.channel
-        )
+        binning = Binning.checked(feature.bins, feature.bin_width, feature.limits, survey.channel)
         by_band.append(levels := binning.levels(binning.learn_limits(survey)))
         differences = max([differences, *(each.bins for each in survey.levels_of_rows(levels))])
-    cells = distance * differences if matrix else distance + 2 * differences
-    total = math.prod([len(surveys[0].extents()), len(surveys), len(steps), cells])
+    cells = kind.row_length(distance, differences)
+    total = math.prod([len(extents), len(surveys), len(settings.steps), cells])
     if cells > MAX_MATRIX_CELLS or total > MAX_RESULT_CELLS:
         raise ValueError(
             f"the result would have {total:,} cells, {cells:,} an offset, and the limits are "
             f"{MAX_RESULT_CELLS:,} and {MAX_MATRIX_CELLS:,}: give fewer bins or a shorter "
             "max_distance, or call rdm_features, which needs no matrix"
         )
-    return by_band, steps, distance, differences
+    build = partial(kind, settings._replace(distance=distance), differences=differences)
+    return rows.tabulate(
+        [on_levels(each, build) for each in by_band], workers, progress
+    ), differences

@@ -15,7 +15,7 @@ from cypix._core.survey import Purpose
 from cypix._core.threads import checkpoint
 from cypix._core.tiles import TILE_BYTES, TILE_NANOSECONDS, Cost
 from cypix._core.types import Array
-from cypix.features.rdm.definitions import FEATURES, check_max_distance, lde_weights
+from cypix.features.rdm.definitions import FEATURES, lde_weights
 from cypix.features.rdm.windows import SquaredCounts, Windows, choose_method
 from cypix_ext.rdm import windows as kernels
 
@@ -39,7 +39,7 @@ class WindowSettings:
         self.window = check_window(window, axes=purpose.axes)
         self.halo = tuple(side // 2 for side in self.window)
         self.names = check_features(features, FEATURES, FEATURES)
-        self.distance = check_max_distance(max_distance) or max(min(self.halo), 1)
+        self.distance = max_distance or max(min(self.halo), 1)
         self.steps = check_offsets(offsets, None, purpose)
         self.combine = check_choice("combine", combine, COMBINE)
 

@@ -1,0 +1,3 @@
+from cypix._core.types import Array
+
+def mean_of_matrices(values: Array, out: Array) -> None: ...
