@@ -44,7 +44,30 @@ def upgraded(name: str, settings: dict[str, Any], attributes: dict[str, Any]) ->
         fields["distance"] = None  # it followed the size of each image
     elif name == "PixelClassifier" and fields:
         fields["bank"].settings["per_pixel"] = True
+    elif name == "TextureClassifier" and fields:
+        fields |= _notes(fields)
     return Record(_KINDS[name], settings, fields)
+
+
+def _notes(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields that both image models share. The command kept two of them in `metadata_`."""
+    classes, metadata = fields["classes"].tolist(), fields["metadata"]
+    bands, colours = metadata.get("bands"), metadata.get("colours")
+    is_choice = bands in ("all", "grey") if isinstance(bands, str) else _are_numbers(bands)
+    has_colours = _are_numbers(colours) and len(colours) == len(classes)
+    return {
+        "class_names": {},
+        "class_colors": dict(zip(classes, colours, strict=True)) if has_colours else {},
+        "input": {"bands": bands} if is_choice else {},
+        "held_out": None,
+    }
+
+
+def _are_numbers(value: Any) -> bool:
+    """Whether this could be the command's list of bands or colours, and not a user's own value."""
+    return isinstance(value, list | tuple) and all(
+        type(item) is int and 0 <= item <= 0xFFFFFF for item in value
+    )
 
 
 def _bank(by_band: list[list[Record]], channel_axis: int | None, pixel_type: str) -> dict[str, Any]:

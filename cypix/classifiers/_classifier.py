@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from cypix._core.types import Array
+from cypix._saving.checks import expect, stored_number
 from cypix._saving.saved import Saved
-from cypix.classifiers._state import expect, stored_number
 from cypix.classifiers._table import check_labels, check_table
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from cypix._core.checks import check_choice
 from cypix._core.threads import run, stage
 from cypix._core.types import Array, Progress
+from cypix._saving.checks import expect, stored_array, stored_number
 from cypix._saving.saved import Saved
-from cypix.classifiers._state import expect, stored_array, stored_number
 from cypix.classifiers._table import MAX_VALUE, batches
 from cypix.classifiers._tree import LANES, bounding_boxes, group_equal_rows, split_into_leaves
 from cypix_ext.classify import nearest as kernels

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cypix._core.types import Array
+from cypix._saving.checks import expect, stored_array, stored_number
 from cypix.classifiers._classifier import Classifier
 from cypix.classifiers._softmax import softmax
 from cypix.classifiers._space import Blocks, Space
-from cypix.classifiers._state import expect, stored_array, stored_number
 from cypix.classifiers._table import batches, check_examples
 from cypix_ext.classify import scores as kernels
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from cypix._core.checks import check_choice, check_int
 from cypix._core.types import Array
+from cypix._saving.checks import expect, stored_array, stored_number
 from cypix._saving.saved import Saved
-from cypix.classifiers._state import expect, stored_array, stored_number
 from cypix.classifiers._table import batches
 
 Blocks = Sequence[tuple[str, int]]

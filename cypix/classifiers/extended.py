@@ -6,9 +6,9 @@ import numpy as np
 
 from cypix._core.threads import run
 from cypix._core.types import Array, Progress
+from cypix._saving.checks import expect, stored_array, stored_number
 from cypix.classifiers._classifier import Classifier
 from cypix.classifiers._index import MAX_K, NeighborIndex, check_index
-from cypix.classifiers._state import expect, stored_array, stored_number
 from cypix.classifiers._table import batches, check_examples
 from cypix.classifiers._votes import check_k, count_votes, votes_of_others
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from cypix._core.checks import check_choice, check_real, check_sequence
 from cypix._core.types import Array
+from cypix._saving.checks import expect, stored_array, stored_number
 from cypix.classifiers._classifier import Classifier
 from cypix.classifiers._discriminants import fisher, least_squares
 from cypix.classifiers._moments import Moments
 from cypix.classifiers._softmax import softmax
-from cypix.classifiers._state import expect, stored_array, stored_number
 from cypix.classifiers._table import (
     batches,
     check_examples,

@@ -61,6 +61,7 @@ class Report:
         unit: What was counted: "pixels" or "images".
         held_out: Whether the counts come from cross-validation on the training data.
         class_names: The name of each class that has one.
+        failure: Why nothing was tested, if a fit without the held-out examples failed.
 
     Example:
         >>> report = Report.compare([1, 1, 2, 2, 3], [1, 2, 2, 2, 2], model_classes=[1, 2])
@@ -74,6 +75,7 @@ class Report:
     unit: str = "pixels"
     held_out: bool = False
     class_names: Mapping[Any, str] = field(default_factory=dict)
+    failure: str | None = None
 
     @classmethod
     def compare(
@@ -116,6 +118,12 @@ class Report:
                 confusion[np.ix_(places, places)] += report.confusion
             whole = replace(whole, classes=classes, confusion=confusion)
         return whole
+
+    @classmethod
+    def of_failed_fit(cls, model_classes: Array, error: Exception, unit: str = "pixels") -> Self:
+        """The held-out report of a model that could not be fitted on part of its training data."""
+        empty = cls.compare([], [], model_classes, unit=unit, held_out=True)
+        return replace(empty, failure=f"a fit without the held-out {unit} failed: {error}")
 
     def with_names(self, class_names: Mapping[Any, str]) -> Self:
         """A copy that calls classes by these names, in addition to those that it has."""
@@ -223,7 +231,8 @@ class Report:
 
     def _verdict(self) -> str:
         if not self.confusion.any():
-            return "Nothing could be tested: every class needs two or more separate examples."
+            cause = self.failure or "a class needs two or more separate examples"
+            return f"Nothing could be tested: {printable(cause)}"
         kappa = "-" if np.isnan(self.kappa) else f"{self.kappa:.3f}"
         return (
             f"{'Held-out accuracy' if self.held_out else 'Accuracy'} {_percent(self.accuracy)}, "

@@ -11,17 +11,16 @@ from cypix._core.estimator import clone
 from cypix._core.image import Image, as_images, unstacked
 from cypix._core.threads import run, stage
 from cypix._core.types import Array, ImageLike, Progress
-from cypix._saving.saved import Saved
+from cypix._saving.checks import expect, stored_array
 from cypix.classifiers._kernel import KernelDiscriminant, exemplars
 from cypix.classifiers._space import Space
-from cypix.classifiers._state import expect, stored_array
 from cypix.classifiers._table import MAX_VALUE, batches, check_labels, check_several
 from cypix.features._bank import Bank
+from cypix.models._model import ImageModel, check_classifier
 from cypix.models.image import defaults
-from cypix.models.pixel.classifier import _check_classifier
 
 
-class TextureClassifier(Saved):
+class TextureClassifier(ImageModel):
     """Label whole images, of any sizes, by their texture.
 
     The default features are the square roots of CLBP and MRELBP histograms at several scales, which
@@ -57,7 +56,7 @@ class TextureClassifier(Saved):
     points_: Array
 
     _kind = "texture_classifier"
-    _saved = ("classes", "bank", "means", "classifier", "space", "points", "metadata")
+    _saved = (*ImageModel._saved, "bank", "means", "classifier", "space", "points")
 
     def __init__(
         self, features: Any = None, classifier: Any = None, *, channel_axis: int | None = None
@@ -89,7 +88,7 @@ class TextureClassifier(Saved):
         progress: Progress = None,
     ) -> Array:
         """`fit`, and return `transform`'s table of the training images."""
-        classifier = _check_classifier(self.classifier)
+        classifier = check_classifier(self.classifier)
         checked = _listed(unstacked(images, self.channel_axis))
         checked = as_images(checked, mask, self.channel_axis)
         labels = check_labels(y, len(checked))
@@ -115,7 +114,8 @@ class TextureClassifier(Saved):
             classifier = KernelDiscriminant(blocks).fit(table, labels)
         self.space_ = Space(blocks).fit(table)
         self.points_, self.bank_, self.means_ = self.space_.points(table), bank, means
-        self.classes_, self.classifier_, self.metadata_ = classes, classifier, {}
+        self.classes_, self.classifier_ = classes, classifier
+        self._forget_notes(None)
         if progress:
             progress(1.0)
         return table
@@ -202,6 +202,9 @@ class TextureClassifier(Saved):
             indices[rows] = np.argsort(found, axis=1, kind="stable")[:, : shape[1]]
             squares[rows] = np.take_along_axis(found, indices[rows], axis=1)
         return indices, np.sqrt(squares)
+
+    def _choices(self) -> dict[str, str]:
+        return {"Features": repr(self.features_)}
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, TransformerTags
