@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import operator
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -13,7 +12,7 @@ import dask.array as da
 import numpy as np
 
 from cypix._core.image import Band, is_dask
-from cypix._core.results import BANDS, Output
+from cypix._core.results import BANDS, MaskedChunk, Output
 from cypix._core.types import Box, Progress
 
 _FAN_IN = 8
@@ -47,7 +46,7 @@ def fill_chunks(
         masked = not output.marks_with_nan and any(band.declares_mask for band in bands)
         lazy.append(
             da.blockwise(
-                operator.itemgetter(i),
+                functools.partial(_output, i),
                 names,
                 results,
                 chunk_axes,
@@ -59,6 +58,10 @@ def fill_chunks(
             ).rechunk(output.arranged(wanted, -1, int))
         )
     return lazy
+
+
+def _output(number: int, outputs: Sequence[Any]) -> Any:
+    return MaskedChunk(outputs[number]) if np.ma.isMA(outputs[number]) else outputs[number]
 
 
 def scan_chunks(

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cypix._core.checks import check_flag, check_int
-from cypix._core.types import Array, Box, ImageLike
+from cypix._core.dataarrays import Labelling, Pieces, is_data_array, values_of
+from cypix._core.types import Array, Box, ChannelAxis, ImageLike
 
 
 class Tile(NamedTuple):
@@ -197,6 +198,8 @@ def is_dask(array: Any) -> bool:
 
 def loaded(array: Any) -> Array:
     """A lazy array's values in memory. A masked array stays one."""
+    if isinstance(array, Pieces):
+        return array[...]
     return np.asanyarray(array.compute() if is_dask(array) else array)
 
 
@@ -220,10 +223,18 @@ def _for_kernels(pixels: Array) -> Array:
 
 
 class Image(NamedTuple):
-    """A checked image: its bands, and the axis along which the caller stacked them, if any."""
+    """A checked image: its bands, and the axis along which the caller stacked them, if any.
+
+    With a `labelling`, the images that are computed from it leave as xarray's DataArrays.
+    """
 
     bands: list[Band]
     channel_axis: int | None
+    labelling: Labelling | None = None
+
+    def aligned(self, name: str, other: ImageLike) -> ImageLike:
+        """Labels or a mask for this image, with any named dimensions in the image's order."""
+        return self.labelling.aligned(name, other) if self.labelling else other
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -233,6 +244,8 @@ class Image(NamedTuple):
 
 def as_array(name: str, value: Any, kinds: str = "biuf") -> Any:
     """`value` as an array of one of the dtype `kinds`. Lazy arrays stay lazy."""
+    if type(value) is not np.ndarray and is_data_array(value):
+        value = values_of(value)
     if not isinstance(value, np.ndarray) and not _is_lazy(value):
         if isinstance(value, str | bytes) or hasattr(value, "__fspath__"):
             raise TypeError(f"{name} must be an array, not {value!r}: read the file first")
@@ -261,7 +274,7 @@ def _is_lazy(value: Any) -> bool:
 def as_image(
     image: ImageLike,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     volume: bool | None = None,
 ) -> Image:
     """Check one image. `volume=None` is for callers that take no volumes."""
@@ -276,19 +289,28 @@ def as_image(
         raise ValueError(_wrong_axes(shape, axes, channel_axis, volume))
     if 0 in shape:
         raise ValueError(f"image is empty, with shape {shape}: give at least one pixel")
+    axis = None if channel_axis is None else _axis_number(image, channel_axis, axes)
+    labelling = Labelling(image, axis) if array is not image and is_data_array(image) else None
     if mask is not None:
-        mask = as_array("mask", mask)
-    if channel_axis is None:
+        mask = as_array("mask", labelling.aligned("mask", mask) if labelling else mask)
+    if axis is None:
         bands = [Band(array, mask)]
     else:
-        channel_axis = check_int("channel_axis", channel_axis, -axes, axes - 1) % axes
-        bands = [Band(array, mask, (channel_axis, i)) for i in range(shape[channel_axis])]
+        bands = [Band(array, mask, (axis, i)) for i in range(shape[axis])]
     if mask is not None and tuple(mask.shape) not in (shape, bands[0].shape, bands[0].shape[-2:]):
         raise ValueError(
             f"mask has shape {tuple(mask.shape)}: give it the image's shape {shape}"
             + (f", or one plane's, {bands[0].shape[-2:]}" if axes > 2 else "")
         )
-    return Image(bands, channel_axis)
+    return Image(bands, axis, labelling)
+
+
+def _axis_number(image: ImageLike, channel_axis: int | str, axes: int) -> int:
+    if not (isinstance(channel_axis, str) and is_data_array(image)):
+        return check_int("channel_axis", channel_axis, -axes, axes - 1) % axes
+    if channel_axis not in image.dims:
+        raise ValueError(f"channel_axis must be one of {image.dims}, not {channel_axis!r}")
+    return int(image.dims.index(channel_axis))
 
 
 def _wrong_axes(shape: tuple[int, ...], axes: int, channel_axis: Any, volume: bool | None) -> str:
@@ -329,7 +351,7 @@ def one_each(name: str, value: Any, count: int) -> list[Any]:
 def as_images(
     images: ImageLike,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     volume: bool | None = None,
 ) -> list[Image]:
     """Check one image or a batch of any sizes, whose band counts must agree."""
@@ -342,7 +364,7 @@ def as_images(
     return checked
 
 
-def unstacked(images: ImageLike, channel_axis: int | None, volume: bool = False) -> ImageLike:
+def unstacked(images: ImageLike, channel_axis: ChannelAxis, volume: bool = False) -> ImageLike:
     """For estimators: an array of images, as scikit-learn passes them, as a batch.
 
     An array whose last side is short is left alone, to be refused as one image of several bands.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cypix._core.checks import check_size
+from cypix._core.dataarrays import as_dataset
 from cypix._core.image import Image, Tile, as_image
 from cypix._core.measure import Measure
 from cypix._core.preparation import (
@@ -21,8 +22,8 @@ from cypix._core.preparation import (
 )
 from cypix._core.results import BANDS, COLUMNS, PLANES, ROWS, Output
 from cypix._core.survey import Purpose, Survey, check_in_plane
-from cypix._core.tiles import Cost, Layer, fill, map_bands
-from cypix._core.types import Array, ImageLike, Progress, Size
+from cypix._core.tiles import Cost, Layer, axes_of, fill
+from cypix._core.types import Array, ChannelAxis, ImageLike, Progress, Size
 
 
 def measure_map(
@@ -31,7 +32,7 @@ def measure_map(
     *,
     step: Size = 1,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     channel_names: Sequence[str] | None = None,
     volume: bool = False,
     in_plane: str | None = None,
@@ -44,7 +45,8 @@ def measure_map(
     A window is clipped at the image's edge, and is measured on the grey levels of the whole image.
 
     Args:
-        image: An array of any real type. A Dask array gives lazy results.
+        image: An array of any real type. A Dask array gives lazy results, and a DataArray gives a
+            Dataset.
         features: A feature from `cypix.features`, one of your own, or a list of them. Each has
             its own `window`.
         step: Measure only every `step`-th pixel along each axis, starting with the first.
@@ -84,9 +86,8 @@ def measure_map(
         for i, (band, measure) in enumerate(zip(grid.image.bands, measures, strict=True))
     ]
     outputs = [Output(np.float32, grid.axes)] * len(names)
-    options: dict[str, Any] = {"step": grid.step, "workers": workers, "progress": progress}
-    maps = fill(layers, outputs, _dearest(measures), out=check_out(out, names), **options)
-    return dict(zip(names, maps, strict=True))
+    maps = grid.fill(layers, outputs, measures, workers, check_out(out, names), progress)
+    return as_dataset(dict(zip(names, maps, strict=True)))
 
 
 class Centres(NamedTuple):
@@ -101,7 +102,7 @@ class Centres(NamedTuple):
         image: ImageLike,
         step: Size,
         mask: ImageLike,
-        channel_axis: int | None,
+        channel_axis: ChannelAxis,
         volume: bool | None,
     ) -> "Centres":
         """The pixels of a public call. `volume=None` is for callers that take no volumes."""
@@ -138,29 +139,48 @@ class Centres(NamedTuple):
         arrays = check_out(out, names)
         measures = [prepare(feature, survey) for survey in self.surveys(workers)]
         leading = (len(measures[0].columns) // len(names),) if per_offset else ()
-        maps = map_bands(
-            self.image,
-            [partial(_by_offset, each) if per_offset else each.of_windows for each in measures],
-            [Output(np.float32, (*leading, ROWS, COLUMNS))] * len(names),
-            _dearest(measures),
-            step=self.step,
-            out=arrays,
-            workers=workers,
-            progress=progress,
-        )
-        return dict(zip(names, maps, strict=True))
+        axes = (*leading, *axes_of(self.image))
+        outputs = [Output(np.float32, axes, dimension=("offset", None))] * len(names)
+        layers = [
+            Layer([band], partial(_by_offset, measure) if per_offset else measure.of_windows)
+            for band, measure in zip(self.image.bands, measures, strict=True)
+        ]
+        maps = self.fill(layers, outputs, measures, workers, arrays, progress)
+        return as_dataset(dict(zip(names, maps, strict=True)))
 
     def stacked(self, feature: FeatureLike, workers: int, out: Any, progress: Progress) -> Any:
         """One feature's maps as one array, with axes of bands (if any) and columns at the end."""
         measures = [prepare(feature, survey) for survey in self.surveys(workers)]
+        names = measures[0].columns
         bands = () if self.image.channel_axis is None else (BANDS,)
-        output = Output(np.float32, (*self.axes, *bands, len(measures[0].columns)))
+        output = Output(np.float32, (*self.axes, *bands, len(names)), dimension=("feature", names))
         layers = [
             Layer([band], partial(_stacked, measure))
             for band, measure in zip(self.image.bands, measures, strict=True)
         ]
-        options: dict[str, Any] = {"step": self.step, "workers": workers, "progress": progress}
-        return fill(layers, [output], _dearest(measures), out=[out], **options)[0]
+        return self.fill(layers, [output], measures, workers, [out], progress)[0]
+
+    def fill(
+        self,
+        layers: Sequence[Layer],
+        outputs: Sequence[Output],
+        measures: Sequence[Measure],
+        workers: int,
+        out: Sequence[Any] | None,
+        progress: Progress,
+    ) -> list[Any]:
+        """Have the tiler compute `outputs`, from a layer and a measure for each band."""
+        cost = Cost(*map(max, zip(*(measure.cost() for measure in measures), strict=True)))
+        return fill(
+            layers,
+            outputs,
+            cost,
+            step=self.step,
+            out=out,
+            workers=workers,
+            progress=progress,
+            labelling=self.image.labelling,
+        )
 
 
 def check_out(out: object, names: Sequence[str]) -> list[Any] | None:
@@ -170,11 +190,6 @@ def check_out(out: object, names: Sequence[str]) -> list[Any] | None:
     if not isinstance(out, Mapping) or set(out) != set(names):
         raise ValueError(f"out must be a dict with an array for each of {', '.join(names)}")
     return [out[name] for name in names]
-
-
-def _dearest(measures: Sequence[Measure]) -> Cost:
-    """A cost that covers the measure of any one band."""
-    return Cost(*map(max, zip(*(measure.cost() for measure in measures), strict=True)))
 
 
 def _by_offset(measure: Measure, tile: Tile, out: list[Array]) -> None:

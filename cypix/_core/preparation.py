@@ -75,6 +75,8 @@ def prepare_all(features: Sequence[FeatureLike], bands: Sequence[Survey]) -> lis
 def band_prefixes(image: Image, channel_names: Sequence[str] | None) -> list[str]:
     """What the names of each band's columns start with."""
     count = len(image.bands)
+    if channel_names is None and image.labelling:
+        channel_names = image.labelling.channel_names()
     if channel_names is None:
         return [""] if image.channel_axis is None else [f"channel{i}_" for i in range(count)]
     names = [str(name) for name in check_sequence("channel_names", channel_names, "names")]

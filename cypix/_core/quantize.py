@@ -16,7 +16,7 @@ from cypix._core.results import Output
 from cypix._core.survey import Survey
 from cypix._core.tables import Rows
 from cypix._core.tiles import Cost, map_bands
-from cypix._core.types import Array, Bins, ImageLike, Limits, LimitsLike, Progress
+from cypix._core.types import Array, Bins, ChannelAxis, ImageLike, Limits, LimitsLike, Progress
 
 _QUANTILE_SAMPLE = 2**20  # places each edge to within a thousandth of the pixels
 
@@ -28,7 +28,7 @@ def quantize(
     bin_width: float | None = None,
     limits: LimitsLike = None,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     volume: bool = False,
     workers: int = 1,
     out: Any = None,
@@ -93,7 +93,7 @@ def bin_edges(
     limits: LimitsLike = None,
     labels: ImageLike = None,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     volume: bool = False,
     workers: int = 1,
 ) -> Array:

@@ -16,12 +16,14 @@ class Output(NamedTuple):
     """An image to fill. Its `axes` are sizes, or names such as `ROWS` for the input's.
 
     An image of classes or codes names its possible `results`. It is masked where the input is
-    invalid, even if it holds floats. Any other image holds floats, and is NaN there.
+    invalid, even if it holds floats. Any other image holds floats, and is NaN there. For xarray,
+    `dimension` is the name of the axis that has a size, and what lies along it.
     """
 
     dtype: Any
     axes: tuple[int, ...] = (ROWS, COLUMNS)
     results: range | tuple[float, ...] | None = None
+    dimension: tuple[str, Sequence[Any] | Array | None] = ("feature", None)
 
     @property
     def marks_with_nan(self) -> bool:
@@ -47,6 +49,18 @@ class Output(NamedTuple):
             bands if axis == BANDS else spatial[axis] if axis < 0 else other(axis)
             for axis in self.axes
         )
+
+
+class MaskedChunk(np.ma.MaskedArray):
+    """A masked piece of a result on its way to a store.
+
+    Zarr stores an array by viewing it as bytes, which NumPy refuses if it has a mask.
+    """
+
+    def view(self, dtype: Any = None, *more: Any, **options: Any) -> Any:
+        if isinstance(dtype, str) and np.dtype(dtype).itemsize != self.itemsize:
+            return np.asarray(self).view(dtype)
+        return super().view(dtype, *more, **options)
 
 
 class Sink:
@@ -112,7 +126,7 @@ class Sink:
             if invalid is not None and not self.output.marks_with_nan:
                 if not self.in_memory:
                     invalid = np.broadcast_to(invalid, values.shape)
-                    values = np.ma.MaskedArray(values, invalid, fill_value=self.blank)
+                    values = MaskedChunk(values, invalid, fill_value=self.blank)
                 elif self.mask is not None or invalid.any():
                     if self.mask is None:
                         self.mask = np.zeros(self.array.shape, bool)

@@ -22,7 +22,7 @@ from cypix._core.regions import Regions, find_regions
 from cypix._core.survey import Purpose, Survey, check_in_plane
 from cypix._core.threads import run, stage
 from cypix._core.tiles import Cost, scan_tiles, sharing_validity
-from cypix._core.types import Array, ImageLike, Progress
+from cypix._core.types import Array, ChannelAxis, ImageLike, Progress
 
 
 def measure(
@@ -31,7 +31,7 @@ def measure(
     *,
     labels: ImageLike = None,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     channel_names: Sequence[str] | None = None,
     volume: bool = False,
     in_plane: str | None = None,
@@ -126,7 +126,7 @@ class Rows(NamedTuple):
         images: ImageLike,
         labels: ImageLike,
         mask: ImageLike,
-        channel_axis: int | None,
+        channel_axis: ChannelAxis,
         volume: bool | None,
     ) -> "Rows":
         """The rows of a public call. `volume=None` is for callers that take no volumes."""
@@ -139,7 +139,9 @@ class Rows(NamedTuple):
         found: dict[object, Regions] = {}  # frames often share one label image
         for array, image in zip(each, checked, strict=True):
             if (id(array), image.shape) not in found:
-                found[id(array), image.shape] = find_regions(array, image.shape)
+                found[id(array), image.shape] = find_regions(
+                    image.aligned("labels", array), image.shape
+                )
         return cls(
             checked, [found[id(a), i.shape] for a, i in zip(each, checked, strict=True)], batch
         )

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from cypix._core.dataarrays import Labelling
 from cypix._core.image import Band, Image, Tile, all_of, is_dask
 from cypix._core.results import BANDS, COLUMNS, PLANES, ROWS, Output, Sink, check_apart
 from cypix._core.threads import check_workers, run
@@ -116,6 +117,14 @@ def scan_tiles(
     )
 
 
+def axes_of(image: Image) -> list[int]:
+    """An image's own axes, as an `Output` names them."""
+    axes = [PLANES, ROWS, COLUMNS][-len(image.shape) :]
+    if image.channel_axis is not None:
+        axes.insert(image.channel_axis, BANDS)
+    return axes
+
+
 def map_bands(
     image: Image,
     computes: Sequence[Callable[..., None]],
@@ -128,12 +137,9 @@ def map_bands(
     Each output's axes end in `(ROWS, COLUMNS)`, which become all the axes that the image has.
     The options are those of `fill`.
     """
-    inner = [PLANES, ROWS, COLUMNS][-len(image.shape) :]
-    if image.channel_axis is not None:
-        inner.insert(image.channel_axis, BANDS)
-    outputs = [output._replace(axes=(*output.axes[:-2], *inner)) for output in outputs]
+    outputs = [output._replace(axes=(*output.axes[:-2], *axes_of(image))) for output in outputs]
     layers = [Layer([band], compute) for band, compute in zip(image.bands, computes, strict=True)]
-    return fill(layers, outputs, cost, **options)
+    return fill(layers, outputs, cost, labelling=image.labelling, **options)
 
 
 def map_pixels(
@@ -148,7 +154,8 @@ def map_pixels(
 
     A pixel that is invalid in one band is invalid in all.
     """
-    return fill([Layer(image.bands, compute)], [output], cost, out=[out], **options)[0]
+    layers = [Layer(image.bands, compute)]
+    return fill(layers, [output], cost, out=[out], labelling=image.labelling, **options)[0]
 
 
 def fill(
@@ -160,13 +167,14 @@ def fill(
     out: Sequence[Any] | None = None,
     workers: int = 1,
     progress: Progress = None,
-    region: Box | None = None,
+    labelling: Labelling | None = None,
 ) -> list[Any]:
     """Compute `outputs` at every `step`-th pixel, into `out` where it holds arrays.
 
     A layer's function gets, for each output, a writable array over the tile's core, whose last
     axis is contiguous. Whatever it writes at invalid pixels is replaced: floats become NaN, and
-    other outputs become masked arrays. Dask input gives lazy outputs.
+    other outputs become masked arrays. Dask input gives lazy outputs. Every image that cypix
+    returns leaves here, as a DataArray if there is a `labelling` and no `out`.
     """
     workers = check_workers(workers)
     bands = [band for layer in layers for band in layer.bands]
@@ -178,8 +186,25 @@ def fill(
         if any(array is not None for array in given):
             raise ValueError("out= does not go with a Dask image: store the lazy result instead")
         job = partial(_fill_chunk, [layer._replace(bands=()) for layer in layers], outputs, cost)
-        return fill_chunks(job, bands, outputs, len(layers), cost.halo, step)
-    region = region or tuple(slice(0, n, s) for n, s in zip(bands[0].shape, step, strict=True))
+        arrays = fill_chunks(job, bands, outputs, len(layers), cost.halo, step)
+    else:
+        region = tuple(slice(0, n, s) for n, s in zip(bands[0].shape, step, strict=True))
+        arrays = _fill_region(layers, outputs, cost, region, given, workers, progress)
+    if labelling is None or any(array is not None for array in given):
+        return arrays
+    return [labelling.result(*pair, step) for pair in zip(arrays, outputs, strict=True)]
+
+
+def _fill_region(
+    layers: Sequence[Layer],
+    outputs: Sequence[Output],
+    cost: Cost,
+    region: Box,
+    given: Sequence[Any],
+    workers: int = 1,
+    progress: Progress = None,
+) -> list[Any]:
+    bands = [band for layer in layers for band in layer.bands]
     masked = any(band.declares_mask for band in bands)
     sinks = [
         Sink(output, region, len(layers), array, masked)
@@ -216,7 +241,7 @@ def _fill_chunk(
     layers = [
         layer._replace(bands=bands[i * each : (i + 1) * each]) for i, layer in enumerate(layers)
     ]
-    return fill(layers, outputs, cost, region=core)
+    return _fill_region(layers, outputs, cost, core, [None] * len(outputs))
 
 
 def sharing_validity(tiles: Sequence[Tile]) -> list[Tile]:

@@ -25,6 +25,9 @@ Bins: TypeAlias = int | Sequence[float] | Sequence[Sequence[float]] | Array | No
 # (low, high), a pair for each band, "region", or None for the default.
 LimitsLike: TypeAlias = Sequence[float] | Sequence[Sequence[float]] | Array | str | None
 
+# The axis of colours or bands: its number, its name in a DataArray, or None if there is none.
+ChannelAxis: TypeAlias = int | str | None
+
 # Positions in a tile's core, as an array of coordinates for each axis.
 Points: TypeAlias = tuple[Array, ...]
 

@@ -11,8 +11,9 @@ from cypix._core.estimator import clone
 from cypix._core.image import Band, Tile, as_image, as_images, unstacked
 from cypix._core.measure import Measure, PixelMeasure
 from cypix._core.preparation import Learned
+from cypix._core.snapshots import atomic_fit, on_snapshot
 from cypix._core.survey import Purpose, Survey
-from cypix._core.types import Array, ImageLike, Progress
+from cypix._core.types import Array, ChannelAxis, ImageLike, Progress
 from cypix.features._bank import Bank
 from cypix.features._transformer import Transformer
 
@@ -90,13 +91,14 @@ class Feature(Transformer):
             f"{type(self).__name__} describes whole images, not pixels: give it a window attribute"
         )
 
+    @atomic_fit
     def fit(
         self,
         images: ImageLike,
         y: object = None,
         *,
         mask: ImageLike = None,
-        channel_axis: int | None = None,
+        channel_axis: ChannelAxis = None,
         volume: bool = False,
         workers: int = 1,
     ) -> Self:
@@ -117,6 +119,7 @@ class Feature(Transformer):
         self._keep(Bank.learned_from(self, checked, per_pixel=False, workers=workers))
         return self
 
+    @on_snapshot
     def transform(
         self,
         images: ImageLike,
@@ -137,13 +140,14 @@ class Feature(Transformer):
         bank = self.bank_
         return self._as_output(bank.table(bank.accepted(images, mask), workers, progress), images)
 
+    @atomic_fit
     def fit_transform(
         self,
         images: ImageLike,
         y: object = None,
         *,
         mask: ImageLike = None,
-        channel_axis: int | None = None,
+        channel_axis: ChannelAxis = None,
         volume: bool = False,
         workers: int = 1,
         progress: Progress = None,
@@ -161,7 +165,7 @@ class Feature(Transformer):
         image: ImageLike,
         *,
         mask: ImageLike = None,
-        channel_axis: int | None = None,
+        channel_axis: ChannelAxis = None,
         volume: bool = False,
         workers: int = 1,
         out: Any = None,

@@ -9,7 +9,7 @@ from cypix._core.measure import Measure
 from cypix._core.preparation import Learned
 from cypix._core.survey import Purpose
 from cypix._core.tables import Rows
-from cypix._core.types import ImageLike, Progress, Size
+from cypix._core.types import ChannelAxis, ImageLike, Progress, Size
 from cypix.features._family import Family
 from cypix.features.lbp.feature import pattern_histograms
 from cypix.features.lbp.operators import Circular, Square
@@ -25,7 +25,7 @@ def lbp_histogram(
     normalize: bool = True,
     labels: ImageLike = None,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     workers: int = 1,
     progress: Progress = None,
 ) -> Any:
@@ -73,7 +73,7 @@ def lbp_map(
     mapping: str | None = None,
     step: Size = 1,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     workers: int = 1,
     out: Any = None,
     progress: Progress = None,

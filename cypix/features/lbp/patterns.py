@@ -10,7 +10,7 @@ from cypix._core.codes import with_mirror
 from cypix._core.image import Image, Tile, as_image
 from cypix._core.results import Output
 from cypix._core.tiles import Cost, map_bands
-from cypix._core.types import Array, ImageLike, Progress
+from cypix._core.types import Array, ChannelAxis, ImageLike, Progress
 from cypix.features.lbp.operators import Circular, Square, ring_cost
 from cypix.features.lbp.ring import Plane, Ring, circle, square
 from cypix_ext.lbp import circular as kernels
@@ -20,7 +20,7 @@ def lbp(
     image: ImageLike,
     *,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     workers: int = 1,
     out: Any = None,
     progress: Progress = None,
@@ -54,7 +54,7 @@ def circular_lbp(
     *,
     mapping: str | None = None,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     workers: int = 1,
     out: Any = None,
     progress: Progress = None,
@@ -93,7 +93,7 @@ def lbp_contrast(
     image: ImageLike,
     *,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     workers: int = 1,
     out: Any = None,
     progress: Progress = None,
@@ -121,7 +121,7 @@ def lbp_variance(
     radius: float = 1,
     *,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     workers: int = 1,
     out: Any = None,
     progress: Progress = None,
