@@ -4,7 +4,7 @@ demo      segment a picture of textures from a few strokes
 test      the tests; arguments go to pytest, as they do for the next two
 checked   the tests, on an installed wheel with bounds checks
 sanitize  the tests, on an installed wheel under AddressSanitizer and UBSan (Linux, gcc)
-lint      ruff, cython-lint and mypy
+lint      ruff, cython-lint, mypy and import-linter
 bench     time cypix beside its peers
 """
 
@@ -98,6 +98,7 @@ def lint(arguments: list[str]) -> None:
         [tools / "ruff", "format", "--check"],
         [tools / "cython-lint", *KERNELS.rglob("*.pyx"), *KERNELS.rglob("*.pxd")],
         [tools / "mypy"],
+        [tools / "lint-imports"],
     ]
     os.environ["PATH"] = f"{tools}{os.pathsep}{os.environ['PATH']}"  # cython-lint runs pycodestyle
     raise SystemExit(sum(subprocess.call(check, cwd=ROOT) != 0 for check in checks))
