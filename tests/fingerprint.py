@@ -123,6 +123,24 @@ def distances(image, workers):
 
 CASES = {
     "quantize": measure(cypix.quantize, 13),
+    "quantize width": measure(cypix.quantize, bin_width=7.5),
+    "quantize edges": measure(cypix.quantize, [-9, 0, 3.5, 77, 200, 9000]),
+    "quantize outliers": lambda image, workers: cypix.quantize(
+        image.astype(float) ** 2 * (image % 37 == 5) * 99 + image, workers=workers
+    ),
+    "bin_edges": measure(cypix.bin_edges, 5, method="quantile"),
+    "measure": by_region(cypix.measure, [f.GLCM(bin_width=900), f.RDM(limits="region"), f.LTP()]),
+    "measure_map": when_large(
+        measure(cypix.measure_map, [f.GLCM(5), f.LBP(window=5), f.BoxMeans()], step=2)
+    ),
+    "measure_map volume": when_large(
+        lambda image, workers: cypix.measure_map(
+            np.ma.stack([image, image[::-1], image[:, ::-1]])[:, :6, :19],
+            [f.GLCM(3), f.RDM(3)],
+            volume=True,
+            workers=workers,
+        )
+    ),
     "glcm": measure(cypix.glcm, bins=8),
     "glcm_features": measure(cypix.glcm_features, "all", bins=8),
     "glcm_features regions": by_region(cypix.glcm_features, "all", bins=40, symmetric=False),

@@ -27,7 +27,9 @@ def test_equals_the_definition(image, bins, draw):
     mask = draw.draw(masks(image.shape))
     valid = np.ones(image.shape, bool) if mask is None else mask
     before = image.copy()
-    levels = cypix.quantize(image, bins, mask=mask)
+    levels = cypix.quantize(
+        image, bins, mask=mask, limits=None if image.dtype.char in "B?" else "region"
+    )
     assert np.asarray(levels)[valid].tolist() == naive_quantize(image, bins, valid)
     assert levels.dtype == (np.uint8 if bins <= 256 else np.uint16)
     assert np.ma.isMA(levels) == (mask is not None)
@@ -52,9 +54,9 @@ def test_narrow_ranges_spread_over_the_bins():
     assert cypix.quantize(np.array([[0, 1, 2, 3]]) + 2**62, 4).tolist() == [[0, 1, 2, 3]]
 
 
-def test_infinities_clip_and_nan_is_masked():
+def test_infinities_and_nan_are_masked():
     levels = cypix.quantize([[-np.inf, 0, np.nan, 1, np.inf]], 4)
-    assert levels.tolist() == [[0, 0, None, 3, 3]]
+    assert levels.tolist() == [[None, 0, None, 3, None]]
 
 
 def test_given_limits_clip():

@@ -18,14 +18,16 @@ def printed(kernels, *arguments):
     return subprocess.check_output([sys.executable, *arguments], env=env, text=True).splitlines()
 
 
-@pytest.mark.skipif(cypix_ext.INSTRUCTION_SET != "avx2", reason="needs AVX2")
-def test_baseline_and_avx2_give_the_same_bits():
+@pytest.mark.skipif(cypix_ext.INSTRUCTION_SET == "baseline", reason="needs AVX2")
+def test_every_instruction_set_gives_the_same_bits():
     which = "from cypix_ext.lbp import circular; print(circular.__name__)"
     for kernels in ("baseline", "avx2"):
         assert printed(kernels, "-c", which) == [f"cypix_ext.lbp._circular_{kernels}"]
     baseline = printed("baseline", fingerprint.__file__)
     assert len(baseline) == len(fingerprint.CASES)
-    assert printed("avx2", fingerprint.__file__) == baseline
+    levels = cypix_ext.INSTRUCTION_SETS
+    for kernels in levels[1 : levels.index(cypix_ext.INSTRUCTION_SET) + 1]:
+        assert printed(kernels, fingerprint.__file__) == baseline, kernels
 
 
 @pytest.fixture
@@ -71,5 +73,5 @@ def test_a_digest_shows_the_last_bit():
 
 def test_every_public_name_is_in_the_fingerprint():
     covered = {case.split()[0] for case in fingerprint.CASES}
-    measure_nothing = {"features", "load", "Band", "Feature", "Tile"}
+    measure_nothing = {"features", "load", "named", "Band", "Feature", "Tile"}
     assert {*cypix.__all__, *cypix.features.__all__} - measure_nothing == covered

@@ -13,6 +13,8 @@ from strategies import DTYPES, generators, images, masks, noise
 import cypix
 from cypix._core.estimator import clone
 from cypix._core.means import at_least, exact_mean
+from cypix._core.preparation import prepare
+from cypix._core.survey import Purpose, Survey
 from cypix._core.tiles import Cost
 from cypix.features import CLBP, LBP, LTP, MRELBP, Band
 from cypix.features.lbp.median import median_filter
@@ -35,6 +37,10 @@ def settled(feature, image, mask=None, workers=1):
     feature = clone(feature)
     feature.settle([Band(image, mask)], per_pixel=True, workers=workers)
     return feature
+
+
+def measure_of(feature, image, mask=None):
+    return prepare(feature, Survey([Band(image, mask)], Purpose(per_pixel=True)))
 
 
 def riu2(bits):
@@ -160,11 +166,13 @@ def test_a_pixel_equals_its_window_cut_out_under_frozen_means(feature, photo):
     image = photo[:30, :40]
     mask = np.ones(image.shape, bool)
     mask[12, 17] = False
-    frozen, cube = settled(feature, image, mask), feature.map(image, mask=mask)
+    frozen, cube = measure_of(feature, image, mask), feature.map(image, mask=mask)
     window = [2 * half + 1 for half in feature.halo()]
     for at in [(0, 0), (29, 39), (3, 20), (14, 15), (20, 30)]:
         cut = Band(naive.cut(image, *at, window), naive.cut(mask, *at, window))
-        counted = [naive.shares(c.values[c.counted], c.bins) for c in frozen.codes(cut.read())]
+        counted = [
+            naive.shares(c.values[c.counted], c.bins) for c in frozen.coding.codes(cut.read())
+        ]
         assert_array_equal(cube[at], np.concatenate(counted))
 
 
@@ -185,7 +193,7 @@ def test_points_in_any_order_equal_pixels(feature, count):
     rows, columns = rng.integers(0, tile.shape, (count, 2)).T
     if count == 2:  # far apart, so that each is described alone
         rows, columns = np.array([680, 0]), np.array([0, 680])
-    points = frozen.describe_points(tile, rows, columns)
+    points = measure_of(feature, image).at_points(tile, (rows, columns))
     assert points.shape == (len(feature.columns()), count)
     for point, y, x in list(zip(points.T, rows + 5, columns + 9, strict=True))[:40]:
         alone = Band(image).read((slice(y, y + 1), slice(x, x + 1)), feature.halo())
@@ -236,7 +244,7 @@ def test_invalid_values_reach_nothing(feature, photo):
 @given(images(max_side=16))
 def test_any_image_gives_shares_or_nan(feature, image):
     row = described(feature, image)
-    fits = min(image.shape) > 2 * max(feature.codes_cost().halo)
+    fits = min(image.shape) > 2 * max(measure_of(feature, image).coding.cost().halo)
     assert np.isfinite(row).all() == fits
 
 

@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import naive_lbp as naive
 import numpy as np
 import pytest
@@ -127,11 +123,13 @@ def test_huge_floats_keep_their_proportions():
     assert_array_equal(cypix.circular_lbp(image * 2.0**1017), cypix.circular_lbp(image))
 
 
-def test_infinities_are_ordered_and_tie_with_themselves():
-    picks = np.random.default_rng(0).integers(0, 3, (12, 12))
-    image = np.array([-np.inf, 0, np.inf])[picks]
-    assert_array_equal(cypix.lbp(image), cypix.lbp(picks))
-    assert_array_equal(cypix.circular_lbp(image), cypix.circular_lbp(picks))
+def test_infinities_are_invalid_like_nan():
+    picks = np.random.default_rng(0).integers(0, 4, (12, 12))
+    image, holed = (
+        np.array(ends)[picks] for ends in ([-np.inf, 0, 1, np.inf], [np.nan, 0, 1, np.nan])
+    )
+    for function in cypix.lbp, cypix.circular_lbp:
+        assert function(image).tolist() == function(holed).tolist()
 
 
 @pytest.mark.parametrize(("points", "radius"), [(8, 1), (16, 2), (24, 3), (32, 2.7)])
@@ -187,28 +185,6 @@ def test_bands_and_out(operator, photo):
     assert_array_equal(out, expected)
     with pytest.raises(ValueError, match=r"channel_axis.*volume"):
         operator(colour)
-
-
-def test_the_baseline_build_gives_the_same_bits():
-    script = """
-import hashlib, numpy as np, cypix
-from cypix.features import CLBP, LTP, MRELBP
-digest, noise = hashlib.sha256(), np.random.default_rng(0).integers(0, 256, (40, 75))
-for image in (noise.astype("u1"), noise.astype("u2"), noise / 255):
-    for function in (cypix.lbp, cypix.lbp_contrast, cypix.circular_lbp, cypix.lbp_variance):
-        digest.update(function(image))
-    digest.update(cypix.lbp_map(image, 7, points=12, radius=2))
-    for feature in (CLBP(), LTP(), MRELBP()):
-        digest.update(feature.fit_transform(image))
-print(digest.hexdigest())
-"""
-    digests = {
-        subprocess.check_output(
-            [sys.executable, "-c", script], env={**os.environ, "CYPIX_KERNELS": kernels}
-        )
-        for kernels in ("baseline", "avx2")
-    }
-    assert len(digests) == 1
 
 
 @pytest.mark.parametrize(

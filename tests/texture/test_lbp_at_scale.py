@@ -6,6 +6,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import cypix
+from cypix._core.preparation import prepare
+from cypix._core.survey import Purpose, Survey
 from cypix.features import CLBP, LBP, LTP, MRELBP, Band
 
 SIDE = 20_000
@@ -46,7 +48,7 @@ def test_a_huge_image_goes_in_small_steps_that_can_be_interrupted(name, dtype):
     function, result, axes = MAPS[name]
     row = np.random.default_rng(0).integers(0, 256, SIDE).astype(dtype)
     image, mask = (np.broadcast_to(each, (SIDE, SIDE)) for each in (row, row > 0))
-    out, shares = Discard((SIDE, SIDE, *axes), result), []
+    out, shares = Discard((SIDE, SIDE, *axes), result if result == "f4" else "i8"), []
 
     def interrupt(share):
         shares.append(share)
@@ -106,7 +108,7 @@ def test_counts_pass_31_bits():
 def test_describing_points_takes_about_the_memory_that_it_states(feature, dtype):
     rng = np.random.default_rng(0)
     band = Band(rng.integers(0, 256, (300, 400)).astype(dtype), rng.random((300, 400)) < 0.999)
-    feature.settle([band], per_pixel=True, workers=1)
+    measure = prepare(feature, Survey([band], Purpose(per_pixel=True)))
     tile, rows, columns = band.read(), np.arange(0, 300, 10), np.arange(0, 390, 13)
-    peak = peak_bytes(lambda: feature.describe_points(tile, rows, columns))
-    assert peak < feature.lean_cost().bytes * tile.pixels.size
+    peak = peak_bytes(lambda: measure.at_points(tile, (rows, columns)))
+    assert peak < measure.sparse_cost().bytes * tile.pixels.size
