@@ -10,13 +10,14 @@ import itertools
 import weakref
 from collections import Counter, OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from cypix._core.types import Array, Box
 from cypix.io._gdal import LOCK
-from cypix.io._scratch import Stashed, stash
+from cypix.io._scratch import NoScratchSpace, Stashed, stash
 
 # Up to this many interleaved bands, decoding all of them for each one costs little.
 FEW_BANDS = 4
@@ -105,7 +106,8 @@ class Chunks:
                 return np.frombuffer(stashed.mapped(), self.dtype).reshape(self.count, *sides)
             chunk = np.require(self.decode(box), self.dtype, ["C", "O"])
             self.decodings[corner] += 1
-            if self.decodings[corner] >= _MAX_DECODINGS and self.count > FEW_BANDS:
-                self.on_disk[corner] = stash([chunk.data])
+            if self.decodings[corner] == _MAX_DECODINGS:
+                with suppress(NoScratchSpace):  # decoding it again is only slower
+                    self.on_disk[corner] = stash([chunk.data], chunk.nbytes)
         _cache.touch(self, corner, chunk)
         return chunk

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from cypix.io._sources import Source, envi_header
 COMPLEX = "it holds complex numbers: save their magnitude instead"
 
 _ROLES = (*RGB, "alpha")
+# With rows this long in all bands, the strips under one row of tiles overflow GDAL's cache.
+_LONG_STRIP_BYTES = 256_000
 
 
 def read_jp2(source: Source) -> Contents:
@@ -85,22 +88,14 @@ def dataset_page(dataset: Dataset) -> Page:
             raise FileError(dataset.source.path, COMPLEX)
         dtype = np.result_type(*set(reader.dtypes))
         shape = reader.count, reader.height, reader.width
-        is_interleaved = reader.interleaving != Interleaving.band and len(set(reader.dtypes)) == 1
         block, flags, nodata = reader.block_shapes[0], reader.mask_flag_enums, reader.nodatavals
         channels = _channels(reader)
-
-    def decode(box: Box, band: int | None = None) -> Array:
-        with dataset.opened() as reader:
-            number = None if band is None else band + 1
-            return reader.read(number, window=Window.from_slices(*box)).astype(dtype, copy=False)
 
     def decode_mask(box: Box, band: int = 0) -> Array:
         with dataset.opened() as reader:
             return reader.read_masks([band + 1], window=Window.from_slices(*box))
 
-    read_band: Callable[[Box, int], Array] = decode
-    if is_interleaved and shape[0] > FEW_BANDS:
-        read_band = Chunks(decode, shape, dtype, block).read
+    read_band = _band_reader(dataset, dtype)
     # A mask that all bands share may be made from all of them, so it is worth keeping.
     shared_mask = Chunks(decode_mask, (1, *shape[1:]), np.dtype(np.uint8), block)
     # GDAL gives nodata as a double, which cannot hold every 64-bit integer.
@@ -118,6 +113,25 @@ def dataset_page(dataset: Dataset) -> Page:
         return values if nodata[band] is None else without([nodata[band]], values)
 
     return Page(shape[1:], channels, dtype, read)
+
+
+def _band_reader(dataset: Dataset, dtype: np.dtype[Any]) -> Callable[[Box, int], Array]:
+    """`read(box, band)`, through chunks where GDAL's own cache would not spare repeated decoding."""
+    with dataset.opened() as reader:
+        count, size, block = reader.count, reader.shape, reader.block_shapes[0]
+        is_interleaved = reader.interleaving != Interleaving.band and len(set(reader.dtypes)) == 1
+
+    def decode(bands: list[int] | None, box: Box) -> Array:
+        with dataset.opened() as reader:
+            return reader.read(bands, window=Window.from_slices(*box)).astype(dtype, copy=False)
+
+    has_long_strips = count * block[1] * dtype.itemsize > _LONG_STRIP_BYTES and block[1] == size[1]
+    if is_interleaved and (count > FEW_BANDS or has_long_strips):
+        return Chunks(partial(decode, None), (count, *size), dtype, block).read
+    if has_long_strips:
+        each = [Chunks(partial(decode, [i + 1]), (1, *size), dtype, block) for i in range(count)]
+        return lambda box, band: each[band].read(box, 0)
+    return lambda box, band: decode([band + 1], box)[0]
 
 
 def _channels(reader: DatasetReader) -> list[Channel]:

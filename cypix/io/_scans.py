@@ -8,7 +8,7 @@ import gzip
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +75,7 @@ def _unzipped(
 ) -> Callable[[], Array]:
     """A function that maps an array in a gzip file, which cannot be read out of order."""
 
-    def pieces(file: IO[bytes] | gzip.GzipFile, length: int) -> Iterator[bytes]:
+    def pieces(file: gzip.GzipFile, length: int) -> Iterator[bytes]:
         while length:
             if not (piece := file.read(min(length, _PIECE_BYTES))):
                 raise EOFError
@@ -86,7 +86,8 @@ def _unzipped(
     with source.open() as raw, gzip.GzipFile(fileobj=raw) as file:
         try:
             file.seek(offset)
-            stashed = stash(pieces(file, math.prod(shape) * dtype.itemsize))
+            length = math.prod(shape) * dtype.itemsize
+            stashed = stash(pieces(file, length), length)
         except EOFError:
             raise Refusal(CUT_SHORT) from None
     return lambda: np.ndarray(shape, dtype, stashed.mapped())

@@ -35,9 +35,10 @@ class Description(NamedTuple):
 
 def describe(tiff: TiffFile, pages: Sequence[TiffPage]) -> Description:
     """What the file says of its full-size `pages`."""
-    if tiff.is_ome:
+    # GDAL copies the description to a GeoTIFF of other pages, for which it no longer holds.
+    if tiff.is_ome and not tiff.is_geotiff:
         return _ome(tiff, pages)
-    if tiff.is_imagej and not tiff.is_geotiff:  # GDAL copies a description that no longer holds
+    if tiff.is_imagej and not tiff.is_geotiff:
         return _imagej(tiff, pages)
     if (pages[0].shaped_description or "").startswith("{"):
         return _shaped(pages)
@@ -96,7 +97,10 @@ def _imagej(tiff: TiffFile, pages: Sequence[TiffPage]) -> Description:
 
 
 def _ome(tiff: TiffFile, pages: Sequence[TiffPage]) -> Description:
-    root = ElementTree.fromstring(tiff.ome_metadata)
+    try:
+        root = ElementTree.fromstring(tiff.ome_metadata)
+    except ElementTree.ParseError:  # the pages are still good
+        return Description(pages)
     size = str(pages[0].imagelength), str(pages[0].imagewidth)
     images = [
         pixels

@@ -45,14 +45,13 @@ _LEFT_OUT = _names(
     "Overview OverviewList Histograms CategoryNames GDALRasterAttributeTable OpenOptions"
 )
 _METADATA_DOMAINS = ("", "RPC", "IMAGE_STRUCTURE")
-_MAX_NESTING = 16
 
 
 def read_vrt(source: Source) -> Contents:
     """A VRT file."""
     copier = _Copier()
     with blaming(source.path):
-        dataset = copier.copy(source, 0)
+        dataset = copier.copy(source)
     return dataset_contents(dataset)._replace(files=copier.files)
 
 
@@ -63,26 +62,29 @@ class _Copier:
         self.files: list[Path] = []
         self.names: dict[Path, str] = {}
         self.nested: list[Dataset] = []
+        self.begun: set[Path] = set()
 
-    def copy(self, source: Source, depth: int) -> Dataset:
+    def copy(self, source: Source) -> Dataset:
         if source.file is None:
             raise Refusal("a VRT names other files, so it is read only from a path")
-        if depth > _MAX_NESTING:
-            raise Refusal("its VRT files refer to each other in a circle")
+        if (real := source.file.resolve()) in self.begun:
+            raise Refusal("it refers to itself in a circle")
+        self.begun.add(real)
         root = ElementTree.fromstring(source.mapped())
         _check(root)
         for element in root.iter():
             if element.tag.lower() in _SOURCE_NAMES:
                 attributes = {key.lower(): value for key, value in element.items()}
                 is_relative = attributes.get("relativetovrt", "0") != "0"
-                folder = source.file.resolve().parent if is_relative else Path.cwd()
-                element.text = self._checked_name(folder, element.text or "", depth)
+                folder = real.parent if is_relative else Path.cwd()
+                element.text = self._checked_name(folder, element.text or "")
                 element.attrib = {"relativeToVRT": "0"}
+        self.begun.remove(real)
         copy = Source(ElementTree.tostring(root, "unicode").encode())
         copy.path = source.path
         return Dataset(copy, DRIVERS["vrt"], parts=tuple(self.nested))
 
-    def _checked_name(self, folder: Path, name: str, depth: int) -> str:
+    def _checked_name(self, folder: Path, name: str) -> str:
         if _is_remote(name) or name.startswith(("//", "\\\\")):
             raise Refusal(f"its source {name!r} is not a local file, and nothing is fetched")
         if not os.path.isfile(path := folder / name):
@@ -91,15 +93,15 @@ class _Copier:
             self.files.append(path)
             try:
                 with blaming(path):
-                    self.names[path] = self._open(Source(path), depth)
+                    self.names[path] = self._open(Source(path))
             except FileError as error:
-                raise Refusal(error.args[1] if depth else f"in its source {error}") from error
+                raise Refusal(f"in its source {error}") from error
         return self.names[path]
 
-    def _open(self, source: Source, depth: int) -> str:
+    def _open(self, source: Source) -> str:
         """The name by which GDAL opens a source with the right driver and no other."""
         if (kind := source.format()) == "vrt":
-            self.nested.append(self.copy(source, depth + 1))
+            self.nested.append(self.copy(source))
             return self.nested[-1].name
         if kind not in DRIVERS:
             raise Refusal(f"a VRT cannot read the format {kind}")

@@ -1,5 +1,8 @@
+import io
 import os
 import shutil
+import struct
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -7,19 +10,11 @@ import pytest
 import rasterio
 import tifffile
 from PIL import Image, ImageOps
-from rasters import assert_same, write_geotiff
+from rasters import assert_same, noise, write_geotiff
 
 import cypix
 from cypix.io import open_image, read_image
 from cypix.io._folders import find_images
-
-
-def noise(shape, dtype=np.uint8, top=None):
-    rng = np.random.default_rng(0)
-    if np.dtype(dtype).kind == "f":
-        return rng.normal(size=shape).astype(dtype)
-    limits = np.iinfo(dtype)
-    return rng.integers(limits.min, top or limits.max, shape, dtype, endpoint=True)
 
 
 @pytest.mark.parametrize(
@@ -328,3 +323,107 @@ def test_a_fourth_band_that_is_a_picture_is_no_alpha(tmp_path, photo, dtype):
 def test_a_cube_saved_as_a_page_a_row(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", cube := noise((61, 90, 20)))
     assert_same(read_image(tmp_path / "a.tif"), cube)
+
+
+@pytest.mark.parametrize("mode", ["CMYK", "YCbCr"])
+@pytest.mark.parametrize("orientation", [2, 3, 6, 7])
+def test_converted_colours_are_turned_once(tmp_path, photo, mode, orientation):
+    picture = Image.fromarray(np.dstack([photo, photo // 2, ~photo])).convert(mode)
+    picture.save(tmp_path / "plain.tif", tiffinfo={278: 16})
+    picture.save(tmp_path / "turned.tif", tiffinfo={278: 16, 274: orientation})
+    plain = read_image(tmp_path / "plain.tif")
+    turned = {2: plain[:, ::-1], 3: plain[::-1, ::-1], 6: np.rot90(plain, -1)}
+    expected = turned.get(orientation, np.rot90(plain, -1)[::-1])
+    assert_same(read_image(tmp_path / "turned.tif"), expected)
+
+
+def flir_jpeg(counts, encoding):
+    """A colour rendering with `counts` in FLIR's records, spread over several segments."""
+    rows, columns = counts.shape
+    data = counts.astype("<u2").tobytes()
+    if encoding != "raw":
+        data = imagecodecs.png_encode(counts.byteswap() if encoding == "swapped" else counts)
+    record = struct.pack("<HHH26x", 2, columns, rows) + bytes(data)
+    directory = struct.pack(">H30x", 32) + struct.pack(">H10xII12x", 1, 128, len(record))
+    records = b"FFF\0" + struct.pack(">16xIII32x", 100, 64, 2) + directory + record
+    parts = [records[at : at + 5000] for at in range(0, len(records), 5000)]
+    segments = b"".join(
+        b"\xff\xe1" + struct.pack(">H6sBB", len(part) + 10, b"FLIR\0\1", i, len(parts) - 1) + part
+        for i, part in enumerate(parts)
+    )
+    Image.new("RGB", (2 * columns, 2 * rows), "orange").save(file := io.BytesIO(), "JPEG")
+    return file.getvalue()[:2] + segments + file.getvalue()[2:]
+
+
+@pytest.mark.parametrize("encoding", ["raw", "png", "swapped"])
+def test_a_radiometric_jpeg_gives_its_sensor_values(photo, encoding):
+    counts = 18_000 + 3 * photo.astype(np.uint16)
+    assert_same(read_image(flir_jpeg(counts, encoding)), counts)
+
+
+def test_a_real_radiometric_jpeg_resembles_its_rendering(data):
+    counts = read_image(path := data / "samples/thermal/flir.jpg")
+    with Image.open(path) as picture:
+        rendering = np.asarray(picture.convert("L"))
+    assert counts.dtype == np.uint16
+    assert np.corrcoef(counts.ravel(), rendering.ravel())[0, 1] > 0.7
+
+
+@pytest.mark.parametrize("suffix", ["gif", "png"])
+def test_the_pixel_limit_counts_all_frames(tmp_path, monkeypatch, photo, suffix):
+    first, *others = (Image.fromarray(photo + np.uint8(i)) for i in range(3))
+    first.save(path := tmp_path / f"a.{suffix}", save_all=True, append_images=others)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", photo.size)
+    with pytest.raises(ValueError, match="36,864 pixels in all"):
+        open_image(path)
+
+
+@pytest.mark.parametrize(("suffix", "marker"), [("gif", b"!\xf9\4"), ("png", b"\0\0\0\x1afcTL")])
+def test_an_animation_cut_between_frames_is_refused(photo, suffix, marker):
+    first, *others = (Image.fromarray(photo + np.uint8(i)) for i in range(3))
+    first.save(file := io.BytesIO(), suffix, save_all=True, append_images=others, duration=50)
+    whole = file.getvalue()
+    with pytest.raises(ValueError, match=r"cut short|damaged"):
+        open_image(whole[: whole.rindex(marker)])
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "npy", "jp2"])
+def test_bytes_and_file_objects(tmp_path, photo, suffix):
+    path = tmp_path / f"a.{suffix}"
+    np.save(path, photo) if suffix == "npy" else Image.fromarray(photo).save(path)
+    assert_same(read_image(path.read_bytes()), photo)
+    with path.open("rb") as file:
+        raster = open_image(file)
+    path.unlink()
+    assert_same(raster[:, :], photo)
+    assert (raster.path, raster.files) == (path, [])
+
+
+def test_what_is_no_file_is_named(tmp_path):
+    with pytest.raises(ValueError, match="<bytes>: it is not a PNG"):
+        open_image(b"")
+    with pytest.raises(ValueError, match="binary mode, not StringIO"):
+        open_image(io.StringIO("a"))
+    with pytest.raises(ValueError, match="list of files is empty"):
+        open_image([])
+
+
+def test_an_unreadable_folder_is_reported_and_passed_over(tmp_path, monkeypatch):
+    for name in ["a/1.png", "b/2.png", "c/3.nii.gz", "c/cube", "c/notes.dat"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "c/cube.hdr").write_text("ENVI\n")
+    iterdir = Path.iterdir
+
+    def guarded(folder):  # permissions would not stop root
+        if folder.name == "b":
+            raise PermissionError(13, "Permission denied")
+        return iterdir(folder)
+
+    monkeypatch.setattr(Path, "iterdir", guarded)
+    errors = []
+    found = find_images(tmp_path, errors.append)
+    assert [path.name for path in found] == ["1.png", "3.nii.gz", "cube"]
+    assert list(map(str, errors)) == [f"{tmp_path / 'b'}: Permission denied"]
+    with pytest.raises(ValueError, match="Permission denied"):
+        find_images(tmp_path)
