@@ -2,13 +2,14 @@
 
 Where the bands of a pixel are stored together, decoding a block yields all of them. Measures read
 band after band, so the time would grow with the square of their number. Decoded chunks are
-therefore kept in a cache that all images share, and a chunk that keeps being needed after it has
-left the cache is moved to a temporary file. No chunk is decoded more than a few times.
+therefore kept in a cache that all images share. A chunk that left the cache when little of it had
+been read, and is needed again, is moved to a temporary file. So the work of decoding stays within
+a few times that of the values read, in whatever order they are read.
 """
 
 import itertools
 import weakref
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -25,7 +26,7 @@ FEW_BANDS = 4
 CACHE_BYTES = 64_000_000
 CHUNK_BYTES = 16_000_000
 _CHUNK_SIDE = 512
-_MAX_DECODINGS = 4  # a job that reads all bands together passes over the image up to three times
+_MAX_WASTE = 4  # values decoded for each one that is read
 
 _Corner = tuple[int, int]
 
@@ -78,7 +79,7 @@ class Chunks:
         self.sides = block[0] * max(pixels // min(columns, shape[2]) // block[0], 1), columns
         self.in_memory: dict[_Corner, Array] = {}
         self.on_disk: dict[_Corner, Stashed] = {}
-        self.decodings = Counter[_Corner]()
+        self.values_read: dict[_Corner, int] = {}  # since each chunk was last decoded
 
     def read(self, box: Box, band: int) -> Array:
         """The values of one band."""
@@ -93,6 +94,7 @@ class Chunks:
             part = part[max(rows.start - top, 0) :, max(columns.start - left, 0) :]
             y, x = max(top - rows.start, 0), max(left - columns.start, 0)
             values[y : y + part.shape[0], x : x + part.shape[1]] = part
+            self.values_read[top, left] += part.size
         return values
 
     def _chunk(self, corner: _Corner) -> Array:
@@ -105,8 +107,9 @@ class Chunks:
                 sides = [side.stop - side.start for side in box]
                 return np.frombuffer(stashed.mapped(), self.dtype).reshape(self.count, *sides)
             chunk = np.require(self.decode(box), self.dtype, ["C", "O"])
-            self.decodings[corner] += 1
-            if self.decodings[corner] == _MAX_DECODINGS:
+            is_wasted = _MAX_WASTE * self.values_read.get(corner, chunk.size) < chunk.size
+            self.values_read[corner] = 0
+            if is_wasted:
                 with suppress(NoScratchSpace):  # decoding it again is only slower
                     self.on_disk[corner] = stash([chunk.data], chunk.nbytes)
         _cache.touch(self, corner, chunk)

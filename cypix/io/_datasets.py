@@ -116,7 +116,7 @@ def dataset_page(dataset: Dataset) -> Page:
 
 
 def _band_reader(dataset: Dataset, dtype: np.dtype[Any]) -> Callable[[Box, int], Array]:
-    """`read(box, band)`, through chunks where GDAL's own cache would not spare repeated decoding."""
+    """`read(box, band)`, through chunks where GDAL would decode the same blocks over and over."""
     with dataset.opened() as reader:
         count, size, block = reader.count, reader.shape, reader.block_shapes[0]
         is_interleaved = reader.interleaving != Interleaving.band and len(set(reader.dtypes)) == 1

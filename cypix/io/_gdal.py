@@ -8,6 +8,7 @@ import weakref
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,14 @@ _SETTINGS = {
 }
 
 _recently_used: OrderedDict["weakref.ref[Dataset]", None] = OrderedDict()
+
+
+class _Reader(DatasetReader):  # type: ignore[misc]
+    """rasterio looks up the mask flags of every band each time that it reads one of them."""
+
+    @cached_property
+    def mask_flag_enums(self) -> Any:
+        return super().mask_flag_enums
 
 
 class Dataset:
@@ -128,8 +137,10 @@ def _open(name: str, mode: str, driver: str, path: Path | None, **profile: Any) 
         _check_side_cars(path)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        dataset = rasterio.open(name, mode, driver=driver, **profile)
-    if mode == "r" and dataset.tags(ns="OVERVIEWS"):
+        if mode != "r":
+            return rasterio.open(name, mode, driver=driver, **profile)
+        dataset = _Reader(name, driver=driver)
+    if dataset.tags(ns="OVERVIEWS"):
         dataset.close()
         raise Refusal("it links to overviews elsewhere: save it again without them")
     return dataset

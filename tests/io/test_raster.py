@@ -100,4 +100,4 @@ def test_interleaved_bands_are_decoded_a_few_times_at_most(tmp_path, monkeypatch
         write_geotiff(path, np.moveaxis(cube, -1, 0), compress="deflate", interleave="pixel")
     found = cypix.glcm_features(open_image(path), channel_axis=-1, workers=2)
     assert_same(found["contrast"], cypix.glcm_features(cube, channel_axis=-1)["contrast"])
-    assert 1 <= sum(values.size for values in decoded) / cube.size <= 5
+    assert 1 <= sum(values.size for values in decoded) / cube.size <= 4
