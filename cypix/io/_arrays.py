@@ -14,7 +14,7 @@ from cypix.io._errors import CUT_SHORT, FileError, Refusal
 from cypix.io._pages import RGB, Channel, Page, with_roles
 from cypix.io._sources import Source
 
-_FEW_ROWS = 16  # no side of an image is this short, so such an axis holds bands
+_SHORT_AXIS = 16  # no side of an image is this short, so such an axis holds bands
 
 
 def read_npy(source: Source, axes: str | None, volume: bool) -> Contents:
@@ -54,7 +54,9 @@ def guess_axes(shape: Sequence[int], volume: bool) -> str:
     if len(shape) <= 4:
         frames = "T" * (len(shape) - len(sides) - 1)
         first, *middle, last = shape[len(frames) :]
-        if _holds_bands(last, (first, *middle)) and last < first:
+        # A volume may have fewer slices than bands.
+        is_thin_volume = volume and last <= _SHORT_AXIS < min(middle)
+        if is_thin_volume or (_holds_bands(last, (first, *middle)) and last < first):
             return f"{frames}{sides}C"
         if _holds_bands(first, (*middle, last)) and first < last:
             return f"{frames}{'Q' if len(shape) == 3 else 'C'}{sides}"
@@ -66,7 +68,7 @@ def guess_axes(shape: Sequence[int], volume: bool) -> str:
 
 
 def _holds_bands(length: int, others: Sequence[int]) -> bool:
-    return length <= _FEW_ROWS or 3 * length < min(others) or len(set(others)) == 1
+    return length <= _SHORT_AXIS or 3 * length < min(others) or len(set(others)) == 1
 
 
 def array_contents(

@@ -328,9 +328,11 @@ def test_a_cube_saved_as_a_page_a_row(tmp_path):
 @pytest.mark.parametrize("mode", ["CMYK", "YCbCr"])
 @pytest.mark.parametrize("orientation", [2, 3, 6, 7])
 def test_converted_colours_are_turned_once(tmp_path, photo, mode, orientation):
-    picture = Image.fromarray(np.dstack([photo, photo // 2, ~photo])).convert(mode)
-    picture.save(tmp_path / "plain.tif", tiffinfo={278: 16})
-    picture.save(tmp_path / "turned.tif", tiffinfo={278: 16, 274: orientation})
+    pixels = np.asarray(Image.fromarray(np.dstack([photo, photo // 2, ~photo])).convert(mode))
+    options = {"photometric": "separated" if mode == "CMYK" else "ycbcr", "rowsperstrip": 16}
+    tifffile.imwrite(tmp_path / "plain.tif", pixels, **options)
+    tag = (274, "H", 1, orientation)
+    tifffile.imwrite(tmp_path / "turned.tif", pixels, extratags=[tag], **options)
     plain = read_image(tmp_path / "plain.tif")
     turned = {2: plain[:, ::-1], 3: plain[::-1, ::-1], 6: np.rot90(plain, -1)}
     expected = turned.get(orientation, np.rot90(plain, -1)[::-1])

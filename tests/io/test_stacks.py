@@ -144,6 +144,13 @@ def test_the_bands_of_an_array_without_axes(tmp_path, suffix, shape, axis):
     assert_same(read_image(path, axes="YXZ", volume=True), np.moveaxis(cube, -1, 0))
 
 
+def test_the_bands_of_a_volume_without_axes(tmp_path):
+    voxels = noise((2, 20, 30, 3))
+    assert_same(read_image(save_array(tmp_path / "a.npy", voxels), volume=True), voxels)
+    path = save_array(tmp_path / "b.npy", np.moveaxis(voxels, -1, 0))
+    assert_same(read_image(path, volume=True), voxels)
+
+
 @pytest.mark.parametrize("axes", ["", "YC", "YYX", "YXW", "TZYX", "YX", 3])
 def test_axes_that_do_not_fit(tmp_path, axes):
     for suffix in ("npy", "tif"):
