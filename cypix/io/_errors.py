@@ -40,5 +40,5 @@ def blaming(path: Path, prefix: str = "") -> Iterator[None]:
     except FileError:
         raise
     except Exception as error:
-        is_clear = isinstance(error, MemoryError | Refusal)
+        is_clear = isinstance(error, MemoryError | ImportError | Refusal)
         raise FileError(path, ("" if is_clear else prefix) + reason(error)) from error

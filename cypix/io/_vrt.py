@@ -6,6 +6,7 @@ absolute name of a checked file, tied to the driver for its format.
 """
 
 import os
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -153,4 +154,5 @@ def _is_left_out(element: ElementTree.Element) -> bool:
 
 
 def _is_remote(text: str) -> bool:
-    return "://" in text or text.strip().startswith("/vsi") or "=/vsi" in text
+    """Whether `text` holds a URL or one of GDAL's virtual paths, even behind a prefix."""
+    return bool(re.search(r"://|(?<![\w.-])/vsi", text))

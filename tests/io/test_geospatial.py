@@ -248,6 +248,9 @@ def test_a_vrt_fetches_nothing(tmp_path, server):
     as_attribute = f'<SimpleSource SourceFilename="/vsicurl/{server}"/>'
     with pytest.raises(ValueError, match="it uses SourceFilename"):
         open_image(write_vrt(tmp_path / "a.vrt", local, inside=as_attribute))
+    system = f"<SRS>ESRI::/vsicurl/{server.removeprefix('http://')}</SRS>"
+    with pytest.raises(ValueError, match="its SRS is not local"):
+        open_image(write_vrt(tmp_path / "a.vrt", local, inside=system))
     write_vrt(tmp_path / "a.tif.msk", f"/vsicurl/{server}")
     with pytest.raises(ValueError, match="is no TIFF"):
         open_image(write_vrt(tmp_path / "a.vrt", local))
