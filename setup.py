@@ -1,4 +1,4 @@
-"""Compile each `.pyx` in `cypix_ext` for the baseline CPU, and again for the wider ones it asks for.
+"""Compile each `.pyx` in `cypix_ext` for the baseline CPU, and for the wider ones it asks for.
 
 A kernel asks with a line such as `# Also built for AVX2.` or `# Also built for AVX-512.`
 `CYPIX_CHECKED=1` builds with bounds checks.

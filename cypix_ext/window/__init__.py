@@ -1,4 +1,27 @@
-"""Sums and histograms of sliding windows."""
+"""The window engine: exact sums over every window of a picture or volume, for any family.
+
+A family describes its sums to cypix/_core/windows.py, and writes only the formulas that turn them
+into features. A picture is a volume one plane deep. A tile is scanned in strips a few hundred
+windows wide, one row at a time, so that each row of sums is used while it is still in the cache.
+All sums are whole numbers, so no result depends on tiles, methods or the instruction set.
+
+    scan.pyx        the loop over planes, strips and rows; it owns all the scratch
+    strip.pxd       the padded levels, and where the pairs of a window lie in them
+    means.pxd       what a family's kernel sees: rows of sums in, float32 maps out
+    boxes.pxd       box sums of a term of each pair, with across.pxd
+    counters.pxd    statistics of each window's histogram (counts.pxd), by one of four methods:
+      matches.pxd     small windows: pairs are compared with their neighbours (vectors.h)
+      lanes.pxd       middling windows: a counter for each cell and window
+      marks.pxd       few cells, or windows far apart: whole histograms
+      walk.pxd        anything else: a single histogram that moves
+    term_means.pyx  a shortcut for maps that are only the mean of one term
+
+Memory follows the strip's width and the number of sums; only lanes and marks also grow with the
+number of cells, and cypix/_core/window_layout.py keeps them within a budget.
+
+Two kernels give more than a few sums a window: histograms.pyx has the shares of all the codes in a
+window, at any points, and linear_scores.pyx folds a linear classifier into the windows.
+"""
 
 from cypix_ext import fastest_builds
 

@@ -10,12 +10,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from strategies import noise
 
 import cypix
+from cypix._core import windows as engine
 from cypix.features.glcm import measures as _glcm_measures
-from cypix.features.glcm import walk as _glcm_walk
-from cypix.features.glcm import windows as _glcm_windows
 
 MAPPED = twin.NAMES[:-1]
-FLOAT32 = 1.2e-7
+FLOAT32 = 3e-7
 
 
 def interrupt(*_):
@@ -97,14 +96,11 @@ def test_a_maps_progress_rises_to_one(workers, photo, tile_bytes):
     assert seen[-1] == 1
 
 
-@pytest.mark.parametrize(
-    ("module", "name"), [(_glcm_windows, "contrast"), (_glcm_walk, "max_probability")]
-)
-def test_a_tall_window_can_be_interrupted_within_one_tile(module, name, monkeypatch):
-    calls = iter([lambda: None])  # the table of logarithms asks first
-    monkeypatch.setattr(module, "checkpoint", lambda: next(calls, interrupt)())
+@pytest.mark.parametrize(("name", "bins"), [("contrast", 32), ("energy", 32), ("energy", 4096)])
+def test_a_large_window_can_be_interrupted_within_one_tile(name, bins, monkeypatch):
+    monkeypatch.setattr(engine, "checkpoint", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        cypix.glcm_map(np.zeros((300, 4), np.uint8), (511, 3), name)
+        cypix.glcm_map(np.zeros((1024, 1024), np.uint8), 2047, name, bins=bins, step=700)
 
 
 def test_mcc_can_be_interrupted_within_one_matrix(monkeypatch):

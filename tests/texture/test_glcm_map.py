@@ -10,7 +10,7 @@ import cypix
 from cypix.features import GLCM
 
 MAPPED = twin.NAMES[:-1]
-FLOAT32 = 1.2e-7
+FLOAT32 = 3e-7  # the terms of entropies and of homogeneity are rounded too
 OFFSETS = st.lists(st.tuples(*[st.integers(-3, 3)] * 2).filter(any), min_size=1, max_size=4)
 SETTINGS = st.fixed_dictionaries(
     {
@@ -26,12 +26,12 @@ def assert_windows_cut_out(image, window, names="all", mask=None, at=None, **set
     """Compare the pixels `at`, by default all, with the features of their windows."""
     maps = cypix.glcm_map(image, window, names, mask=mask, **settings)
     valid = np.ones(image.shape, bool) if mask is None else mask
-    rows, columns = np.broadcast_to(window, 2) // 2
+    halo = np.broadcast_to(window, image.ndim) // 2
     points = list(np.ndindex(image.shape)) if at is None else at
     expected = []
-    for y, x in points:
-        box = np.s_[max(y - rows, 0) : y + rows + 1, max(x - columns, 0) : x + columns + 1]
-        inside = valid[box] & valid[y, x]
+    for point in points:
+        box = tuple(slice(max(c - h, 0), c + h + 1) for c, h in zip(point, halo, strict=True))
+        inside = valid[box] & valid[point]
         expected.append(cypix.glcm_features(image[box], MAPPED, mask=inside, **settings))
     assert all(each.dtype == np.float32 for each in maps.values())
     assert_close(
@@ -60,6 +60,53 @@ def test_windows_up_to_and_past_what_a_byte_counts(window, symmetric, photo):
     at = [(y, x) for y in (0, 29, 59) for x in (0, 1, 99, 195, 235, 255, 256, 257, 299)]
     names = [name for name in MAPPED if name != "max_probability"]
     assert_windows_cut_out(image, window, names, mask, at, symmetric=symmetric, combine=None)
+
+
+@pytest.mark.parametrize(
+    ("window", "settings"),
+    [
+        (3, {"combine": None}),
+        (5, {}),
+        ((3, 5, 7), {"combine": "merge", "symmetric": False}),
+        ((7, 1, 3), {"offsets": [(2, 0, -1), (0, 0, 1), (0, 1, 0)], "bins": 1000}),
+    ],
+)
+def test_each_voxel_is_its_window_cut_out(window, settings, photo):
+    volume = photo[:54, :40].reshape(6, 9, 40)
+    mask = np.random.default_rng(0).random(volume.shape) < 0.9
+    at = [(z, y, x) for z in (0, 3, 5) for y in (0, 4, 8) for x in (0, 17, 39)]
+    assert_windows_cut_out(volume, window, "all", mask, at, volume=True, **settings)
+
+
+def test_a_volume_with_steps_tiles_workers_out_and_dask(photo, tile_bytes):
+    volume = photo[:60, :40].reshape(6, 10, 40)
+    settings = {"mask": volume % 11 > 0, "volume": True}
+    whole = cypix.glcm_map(volume, (3, 5, 5), **settings)
+    expected = {name: each[::2, ::3] for name, each in whole.items()}
+    out = {name: np.zeros_like(each) for name, each in expected.items()}
+    tile_bytes(2_000)
+    cypix.glcm_map(volume, (3, 5, 5), step=(2, 3, 1), workers=2, out=out, **settings)
+    assert_identical(out, expected)
+    chunks = pytest.importorskip("dask.array").from_array(volume, (4, 5, 25))
+    lazy = cypix.glcm_map(chunks, (3, 5, 5), ["entropy"], **settings)
+    np.testing.assert_array_equal(lazy["entropy"].compute(), whole["entropy"])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_means_of_one_term_have_the_same_bits_by_the_shortcut(seed, photo, tile_bytes):
+    rng = np.random.default_rng(seed)
+    shape = rng.choice([1, 2, 9, 60]), rng.choice([1, 2, 17, 100, 600])
+    image = (np.tile(photo, 10) if seed % 2 else noise(rng, (60, 600)))[: shape[0], : shape[1]]
+    window = rng.choice([3, 5, 7, 17, 31, 45], 2).tolist()
+    settings = {
+        "bins": int(rng.choice([2, 32, 32, 256])),
+        "offsets": [None, None, [(2, -1)], [(0, 2), (1, 1), (-1, 1)]][seed % 4],
+    }
+    for name in ("contrast", "dissimilarity", "homogeneity", "mean", "sum_average"):
+        scanned = cypix.glcm_map(image, window, [name, "variance"], **settings)
+        alone = cypix.glcm_map(image, window, name, workers=1 + seed % 2, **settings)
+        np.testing.assert_array_equal(alone[name], scanned[name], name)
+        tile_bytes(50_000)
 
 
 def test_every_small_width(photo):

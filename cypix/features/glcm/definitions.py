@@ -1,31 +1,20 @@
 """The co-occurrence features, and the checked settings that every support shares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cypix._core.checks import check_choice, check_flag
 from cypix._core.pairs import COMBINE, Offset, check_features, check_offsets, pair_columns
 from cypix._core.survey import Purpose
-from cypix._core.types import Array
 
-# NAMES and KEYS are in the order of the enums in cypix_ext/glcm/formulas.pxd.
+# NAMES are in the order of the enum in cypix_ext/glcm/formulas.pxd.
 NAMES = (
     *("contrast", "homogeneity", "energy", "correlation", "idm", "entropy", "max_probability"),
     *("mean", "variance", "dissimilarity", "difference_variance", "difference_entropy"),
     *("sum_average", "sum_variance", "sum_entropy", "cluster_shade", "cluster_prominence"),
     *("autocorrelation", "inverse_variance", "homogeneity_norm", "idm_norm", "imc1", "imc2", "mcc"),
 )
-KEYS = ("difference", "sum", "first", "second", "cell")
 USUAL = ("contrast", "homogeneity", "energy", "correlation", "entropy")
-
-# Features that are the mean of a fraction: its two parts, from d = |i - j| and the number of bins.
-FRACTIONS: dict[str, Callable[[Array, int], tuple[Any, Any]]] = {
-    "homogeneity": lambda d, bins: (1, 1 + d),
-    "idm": lambda d, bins: (1, 1 + d**2),
-    "inverse_variance": lambda d, bins: (d.clip(0, 1), d.clip(1) ** 2),
-    "homogeneity_norm": lambda d, bins: (bins, bins + d),
-    "idm_norm": lambda d, bins: (bins**2, bins**2 + d**2),
-}
 
 
 class Settings(NamedTuple):

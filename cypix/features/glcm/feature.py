@@ -80,8 +80,4 @@ class GLCM(Quantized):
         if not purpose.per_pixel:
             return CoOccurrenceFeatures(settings, levels)
         window = check_window(self.window, axes=purpose.axes)
-        if purpose.axes == 2:
-            return WindowFeatures(settings, levels, window, purpose)
-        measure = CoOccurrenceFeatures(settings, levels)
-        measure.window = window
-        return measure
+        return WindowFeatures(settings, levels, window, purpose)

@@ -1,150 +1,116 @@
-"""Which integer sums the features of a window need, and how they pack into 64-bit words."""
+"""Which exact sums over a window each co-occurrence feature is made of."""
 
-import math
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from cypix._core.types import Array
-from cypix.features.glcm.definitions import FRACTIONS, KEYS
+from cypix._core.windows import BoxSum, Count, Reciprocal
+from cypix_ext.glcm import windows as kernels
 
-_POWERS = {"d": "difference", "s": "sum", "i": "first", "j": "second"}
+_EXACT_BITS = 53  # of a whole number in a double
+_FRACTION_BITS = 25  # kept of even the least fraction in a table: more than float32 has
+_RECIPROCAL_BITS = 20  # the same for homogeneity, whose terms are mostly far above the least
 
-# What running counts give, and what they count.
-COUNTED = {
-    "squares": "cell",
-    "peak": "cell",
-    **{f"{key}_logs": key for key in ("cell", "difference", "sum", "first", "second")},
+# Sums of powers are named by their key and power: "d2" is the sum of |i - j|^2.
+_KEYS = {"d": "difference", "s": "sum", "i": "first", "j": "second"}
+
+# Features that are the mean of a fraction: its two parts, from d = |i - j| and the number of bins.
+_FRACTIONS: dict[str, Callable[[Array, int], tuple[Array | int, Array]]] = {
+    "homogeneity": lambda d, bins: (1, 1 + d),
+    "idm": lambda d, bins: (1, 1 + d**2),
+    "inverse_variance": lambda d, bins: (d.clip(0, 1), d.clip(1) ** 2),
+    "homogeneity_norm": lambda d, bins: (bins, bins + d),
+    "idm_norm": lambda d, bins: (bins**2, bins**2 + d**2),
 }
 
-# In the order of the enum in cypix_ext/glcm/sums.pxd. "d2" is the sum of |i - j|^2, and so on.
-SUMS = (
-    *("pairs", "off_diagonal", "d1", "d2", "s1", "s2", "s3", "s4", "i1", "i2", "j1", "j2"),
-    *FRACTIONS,
-    *COUNTED,
-)
 
-FIELD_BITS = 52  # a double holds a field exactly
-FRACTION_BITS = 25  # kept of even the least fraction: more than float32 has
-_MOST_BINS_BY_CELL = 32  # up to here, one look-up by the cell serves the terms of every key
+class Source(NamedTuple):
+    """Where the kernel finds a sum among a window's rows.
 
-
-class Packing(NamedTuple):
-    """The words of a window that are box sums, and what else it needs.
-
-    Attributes:
-        keys: The key by which the terms of each two words are looked up.
-        terms: By (two words, number of a pair, which of the two).
-        fields: Rows of (sum, word, shift, bits, exponent), as the kernel reads them.
-        wide: A bit for each sum of powers that can pass 2^53.
-        small: Whether even the number of pairs times a sum of squares stays below that.
-        counted: The sums that come from running counts instead.
-        log_scale: What 1 is in the fixed point of n log n.
+    A sum too large for a double is cut into `limbs` rows, the least significant first, each of
+    `limb_bits` bits. `unit` is what 1 in the sum stands for.
     """
 
-    keys: Array
-    terms: Array
-    fields: list[tuple[int, int, int, int, int]]
-    wide: int
-    small: bool
-    counted: list[str]
-    log_scale: float
+    name: str
+    row: int
+    limbs: int
+    limb_bits: int
+    unit: float
 
 
-def _needs(name: str, symmetric: bool) -> str:
+def _needs(feature: str, symmetric: bool) -> str:
     spreads = "s1 s2 d2" if symmetric else "s1 s2 i1 i2 j1 j2"
-    entropy = "cell_logs off_diagonal" if symmetric else "cell_logs"
-    entropies = f"{entropy} first_logs" if symmetric else f"{entropy} first_logs second_logs"
+    margins = "either_entropy" if symmetric else "first_entropy second_entropy"
+    entropies = " ".join(f"{name} {name}_residual" for name in f"cell_entropy {margins}".split())
     return {
         "contrast": "d2",
-        "energy": "squares",
+        "energy": "cell_squares",
         "correlation": spreads,
-        "entropy": entropy,
-        "max_probability": "peak",
+        "entropy": "cell_entropy",
+        "max_probability": "cell_peak",
         "mean": "s1" if symmetric else "i1",
         "variance": spreads if symmetric else "i1 i2",
         "dissimilarity": "d1",
         "difference_variance": "d1 d2",
-        "difference_entropy": "difference_logs",
         "sum_average": "s1",
         "sum_variance": "s1 s2",
-        "sum_entropy": "sum_logs",
         "cluster_shade": "s1 s2 s3",
         "cluster_prominence": "s1 s2 s3 s4",
         "autocorrelation": spreads,
         "imc1": entropies,
         "imc2": entropies,
-    }.get(name, name)
+    }.get(feature, feature)
 
 
-def _terms(name: str, bins: int) -> tuple[str, Array, int]:
-    """A sum's key, its term for each value of the key as Python integers, and their exponent."""
-    d = np.arange(bins, dtype=object)
-    if name == "pairs":
-        return "difference", d**0, 0
-    if name == "off_diagonal":
-        return "difference", d.clip(0, 1), 0
-    if name in FRACTIONS:
-        top, bottom = FRACTIONS[name](d, bins)
-        bits = FRACTION_BITS + int(bottom[-1] // max(np.max(top), 1) - 1).bit_length()
-        return "difference", (top * 2 ** (bits + 1) + bottom) // (2 * bottom), -bits
-    key = _POWERS[name[0]]
-    return key, np.arange(2 * bins - 1 if key == "sum" else bins, dtype=object) ** int(name[1]), 0
+def plan_sums(
+    features: Sequence[str], symmetric: bool, bins: int, pairs: int, entering: int
+) -> tuple[list[BoxSum | Count], list[Source]]:
+    """The sums behind `features`, for windows of up to `pairs` pairs.
+
+    `entering` is the number of pixels in one row of a window, through all its planes.
+    """
+    needed = {name for feature in features for name in _needs(feature, symmetric).split()}
+    limb_bits = _EXACT_BITS - pairs.bit_length()
+    sums: list[BoxSum | Count] = []
+    sources = []
+    for name in sorted(needed, key=kernels.SUM_NAMES.index):
+        parts: Sequence[BoxSum | Count]
+        unit = 1.0
+        if name in _FRACTIONS:
+            parts, unit = _fraction(name, bins, entering, limb_bits)
+        elif name[1].isdigit():
+            parts = _power(_KEYS[name[0]], int(name[1]), bins, limb_bits)
+        else:
+            key, statistic = name.split("_", 1)
+            parts = [Count("symmetric_cell" if symmetric and key == "cell" else key, statistic)]
+        sources.append(Source(name, 1 + len(sums), len(parts), limb_bits, unit))
+        sums += parts
+    return sums, sources
 
 
-def _by_cell(key: str, terms: Array, bins: int, symmetric: bool) -> Array:
-    """The terms of a key for each cell, in the order of cypix_ext/glcm/pairs.pxd."""
-    if symmetric:
-        i, j = np.hstack([np.diag_indices(bins), np.tril_indices(bins, -1)])
-    else:
-        i, j = np.divmod(np.arange(bins**2), bins)
-    return terms[{"difference": abs(i - j), "sum": i + j, "first": i, "second": j}[key]]
+def _power(key: str, power: int, bins: int, limb_bits: int) -> list[BoxSum]:
+    values = 2 * bins - 1 if key == "sum" else bins
+    if (values - 1) ** power < 2**limb_bits:
+        return [BoxSum(key, power)]
+    return _limbs(key, np.arange(values, dtype=object) ** power, limb_bits)
 
 
-@dataclass
-class _Word:
-    key: str
-    terms: Array
-    bits: int = 0
+def _fraction(name: str, bins: int, entering: int, limb_bits: int) -> tuple[list[BoxSum], float]:
+    """A fraction's terms in fixed point, and their unit."""
+    bits = min(30 - entering.bit_length(), limb_bits - 1)
+    if name == "homogeneity" and bins * 2**_RECIPROCAL_BITS <= 2**bits:
+        return [BoxSum("difference", Reciprocal(2.0**bits))], 2.0**-bits
+    top, bottom = _FRACTIONS[name](np.arange(bins, dtype=object), bins)
+    bits = _FRACTION_BITS + int(bottom[-1] // max(np.max(top), 1) - 1).bit_length()
+    rounded = (top * 2 ** (bits + 1) + bottom) // (2 * bottom)
+    return _limbs("difference", rounded, limb_bits), 2.0**-bits
 
 
-@lru_cache(maxsize=8)
-def pack(names: tuple[str, ...], symmetric: bool, bins: int, pairs: int) -> Packing:
-    """Lay out the sums behind `names`, for windows of up to `pairs` pairs."""
-    needed = {"pairs", *(each for name in names for each in _needs(name, symmetric).split())}
-    words: list[_Word] = []
-    fields = []
-    wide, limb = 0, FIELD_BITS - pairs.bit_length()
-    for name in sorted(needed - set(COUNTED), key=SUMS.index):
-        key, terms, exponent = _terms(name, bins)
-        if name not in FRACTIONS and pairs * terms.max() >= 2**53:
-            wide |= 1 << SUMS.index(name)
-        # A term too wide for a field is cut into limbs.
-        for low in range(0, max(terms.max().bit_length(), 1), limb):
-            part = (terms // 2**low % 2**limb).astype(np.uint64)
-            bits = max(pairs * int(part.max()), 1).bit_length()
-            by = "cell" if bins <= _MOST_BINS_BY_CELL else key
-            if by == "cell":
-                part = _by_cell(key, part, bins, symmetric)
-            if not any(word.key == by and word.bits + bits <= 64 for word in words):
-                size = 1 + (len(part) if by == "cell" else 2 * bins)
-                words += [_Word(by, np.zeros(size, np.uint64)) for _ in range(2)]
-            k, word = next(
-                (k, w) for k, w in enumerate(words) if w.key == by and w.bits + bits <= 64
-            )
-            word.terms[1 : 1 + len(part)] |= part << np.uint64(word.bits)
-            fields.append((SUMS.index(name), k, word.bits, bits, exponent + low))
-            word.bits += bits
-    tables = np.reshape([word.terms for word in words], (len(words) // 2, 2, -1))
-    most = 2 * pairs  # a symmetric matrix's margin counts both ends
-    return Packing(
-        np.array([KEYS.index(word.key) for word in words[::2]], np.intp),
-        np.ascontiguousarray(tables.transpose(0, 2, 1)),
-        fields,
-        wide,
-        (2 * bins * pairs) ** 2 < 2**53,
-        [name for name in COUNTED if name in needed],
-        math.ldexp(1, FIELD_BITS - (most * most.bit_length()).bit_length()),
-    )
+def _limbs(key: str, terms: Array, limb_bits: int) -> list[BoxSum]:
+    """Cut terms, which are Python integers, into tables whose sums a double holds exactly."""
+    return [
+        BoxSum(key, (terms // 2**low % 2**limb_bits).astype(np.float64))
+        for low in range(0, max(terms.max().bit_length(), 1), limb_bits)
+    ]

@@ -1,0 +1,234 @@
+"""The sums that the window engine offers, and the fastest way to take them for a given window.
+
+Every way gives the same whole numbers, so these choices never change a result.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cypix._core.pairs import Offset
+from cypix._core.types import Array
+from cypix_ext.window import scan as kernels
+
+_STRIP = 256  # windows across a strip, so that its sums stay in the cache
+_LEAST_STRIP = 32
+_SUM_BYTES = 16_000_000  # with thousands of offsets, strips narrow to stay within this
+_COUNTER_BYTES = 48_000_000  # and with many cells, within this
+_CACHE_BYTES = 2_000_000  # counters beyond this are often fetched from afar
+_MOST_NARROW_BINS = 256  # up to here, a pair's number can have 16 bits
+
+
+class Reciprocal(NamedTuple):
+    """The term `scale / (1 + key)`, in float32 and then rounded to a whole number.
+
+    `scale` times the window's width and depth must be under 2^31.
+    """
+
+    scale: float
+
+
+class BoxSum(NamedTuple):
+    """The sum of a term over the pairs in a window, which must stay under 2^53.
+
+    Attributes:
+        key: What is read from a pair of levels (i, j): "difference" for |i - j|, "sum", "first"
+            or "second".
+        term: A power of the key from 1 to 4, a `Reciprocal`, or a table of whole numbers by key.
+        offsets: The offsets whose pairs are summed, if not all those of the matrix.
+    """
+
+    key: str
+    term: int | Reciprocal | Array
+    offsets: Sequence[Offset] | None = None
+
+
+class Count(NamedTuple):
+    """A statistic of the histogram of the pairs in a window.
+
+    Attributes:
+        key: What is counted: a key of `BoxSum`; "either", for both levels of each pair; "cell",
+            for (i, j); or "symmetric_cell", for (i, j) and (j, i) together.
+        statistic: With n items in a cell and N in all, "squares" is the sum of n^2 and "peak" the
+            greatest n; a symmetric matrix's diagonal counts twice in both. "entropy" is N times
+            the entropy in bits, as precise as float32. Adding "entropy_residual" to it gives 22
+            more bits.
+    """
+
+    key: str
+    statistic: str
+
+
+class Matrix(NamedTuple):
+    """The pairs at some offsets, and what to sum over them. A pixel is a pair at offset zero."""
+
+    offsets: Sequence[Offset]
+    sums: Sequence[BoxSum | Count]
+
+
+class SumGroup(NamedTuple):
+    """Box sums of one offset and key. A term is (row, kind, bytes a lane, scale, table)."""
+
+    offset: Offset
+    key: int
+    terms: list[tuple[int, int, int, float, Array | None]]
+
+
+class Counter(NamedTuple):
+    """A histogram. `rows` has the row of each statistic, or 0; a pair gives it `ends` items."""
+
+    method: int
+    key: int
+    offsets: Sequence[Offset]
+    cells: int
+    pairs: int
+    ends: int
+    rows: Sequence[int]
+
+
+class Layout(NamedTuple):
+    """What `kernels.Scan` is to do, always in three dimensions."""
+
+    window: tuple[int, ...]
+    step: tuple[int, ...]
+    bins: int
+    wide: bool
+    sums: int
+    strip: int
+    matrices: list[tuple[tuple[SumGroup, ...], tuple[Counter, ...]]]
+    nanoseconds: float
+
+
+def in_3d(sides: Sequence[int], first: int) -> tuple[int, ...]:
+    """A picture is a volume one plane deep."""
+    return (first, *sides) if len(sides) == 2 else tuple(sides)
+
+
+def box_of(window: Sequence[int], offset: Offset) -> tuple[int, ...]:
+    """How many of a window's pairs at one offset lie along each axis."""
+    return tuple(max(side - abs(along), 0) for side, along in zip(window, offset, strict=True))
+
+
+def lay_out(
+    matrices: Sequence[Matrix], bins: int, window: tuple[int, ...], step: tuple[int, ...]
+) -> Layout:
+    """Choose the lanes of each box sum, the method of each histogram and the strips' width."""
+    sums = 1 + len(matrices[0].sums)
+    groups = [_sum_groups(matrix, bins, window) for matrix in matrices]
+    counters = [_counters(matrix, bins, window) for matrix in matrices]
+    terms = sum(len(group.terms) for each in groups for group in each)
+
+    # A strip is wide enough to repay the columns that it shares with the next.
+    columns = _STRIP * max(-(-window[2] // 48), min(step[2], 4))
+    columns = min(columns, _SUM_BYTES // (8 * (terms + sums * len(matrices))))
+    room = _COUNTER_BYTES / max(sum(map(len, counters)), 1)
+    nanoseconds = 0.4 * terms * window[0] * min(step[1], window[1]) * step[2] + sums * len(matrices)
+    for each in counters:
+        for k, counter in enumerate(each):
+            time, method, most_columns = min(_methods(counter, window, step, room))
+            each[k] = counter._replace(method=kernels.METHODS[method])
+            nanoseconds, columns = nanoseconds + time, min(columns, most_columns)
+    cells = max((counter.cells for each in counters for counter in each), default=0)
+    return Layout(
+        window,
+        step,
+        bins,
+        bins > _MOST_NARROW_BINS or cells > 2**16,
+        sums,
+        -(-max(columns // _LEAST_STRIP, 1) * _LEAST_STRIP // step[2]),
+        [(tuple(a), tuple(b)) for a, b in zip(groups, counters, strict=True)],
+        nanoseconds,
+    )
+
+
+def _fitting(offsets: Sequence[Offset], window: Sequence[int]) -> list[Offset]:
+    deep = (in_3d(offset, 0) for offset in offsets)
+    return [offset for offset in deep if all(box_of(window, offset))]
+
+
+def _mirrored(offset: Offset) -> Offset:
+    return tuple(-along for along in offset)
+
+
+def _sum_groups(matrix: Matrix, bins: int, window: Sequence[int]) -> list[SumGroup]:
+    boxed = [(row, each) for row, each in enumerate(matrix.sums, 1) if isinstance(each, BoxSum)]
+    pairs = BoxSum(boxed[0][1].key if boxed else "first", 0)
+    terms = defaultdict(list)
+    for row, (key, term, offsets) in [(0, pairs), *boxed]:
+        kind = _term_kind(term, 2 * bins - 1 if key == "sum" else bins, window[0] * window[2])
+        for offset in _fitting(matrix.offsets if offsets is None else offsets, window):
+            read = (_mirrored(offset), "first") if key == "second" else (offset, key)
+            terms[read].append((row, *kind))
+    return [SumGroup(offset, kernels.KEYS[key], each) for (offset, key), each in terms.items()]
+
+
+def _term_kind(
+    term: int | Reciprocal | Array, keys: int, entering: int
+) -> tuple[int, int, float, Array | None]:
+    """Arithmetic in the narrowest lanes that hold the sum of `entering` terms, or else a table."""
+    if isinstance(term, Reciprocal):
+        return kernels.RECIPROCAL, 4, term.scale, None
+    if isinstance(term, int):
+        if (most := entering * (keys - 1) ** term) < 2**31:
+            return term, 2 if most < 2**15 and term <= 2 else 4, 0, None
+        term = np.arange(keys, dtype=np.int64) ** term
+    return kernels.TABLE, 8, 0, np.concatenate([[0.0], term], dtype=np.float64)
+
+
+def _counters(matrix: Matrix, bins: int, window: Sequence[int]) -> list[Counter]:
+    rows: dict[str, list[int]] = defaultdict(lambda: [0] * len(kernels.STATISTICS))
+    for row, each in enumerate(matrix.sums, 1):
+        if isinstance(each, Count):
+            rows[each.key][kernels.STATISTICS.index(each.statistic)] = row
+    values = {"sum": 2 * bins - 1, "cell": bins**2, "symmetric_cell": bins * (bins + 1) // 2}
+    offsets = _fitting(matrix.offsets, window)
+    mirrored = [_mirrored(offset) for offset in offsets]
+    ends = {"either": offsets + mirrored, "second": mirrored}  # as the first levels of these
+    pairs = sum(math.prod(box_of(window, offset)) for offset in offsets)
+    counters = []
+    for key, wanted in rows.items() if pairs else ():
+        cells, items = 1 + values.get(key, bins), 2 if key == "either" else 1
+        read = kernels.KEYS["first" if key in ends else key], ends.get(key, offsets)
+        counters.append(Counter(0, *read, cells, items * pairs, items, wanted))
+    return counters
+
+
+def _methods(
+    counter: Counter, window: Sequence[int], step: Sequence[int], room: float
+) -> list[tuple[float, str, int]]:
+    """Each method that can do the job in `room` bytes, as (time, name, most columns a strip).
+
+    The times are in nanoseconds a window. Their constants were fitted to timings with AVX2.
+    """
+    boxes = [box_of(window, offset) for offset in counter.offsets]
+    squares, entropy, residual, peak = map(bool, counter.rows)
+    cells, pairs, logs = counter.cells, counter.pairs, entropy + residual
+    layers = sum(depth for depth, _, _ in boxes)
+    entering = sum(depth * width for depth, _, width in boxes)
+    area = min(step[1], window[1]) * step[2]  # of the image, for each window
+    unlimited = 2**31
+
+    crossing = sum(2 * depth * height * min(step[2], width) for depth, height, width in boxes)
+    hashing = cells > kernels.MOST_LISTED_CELLS
+    methods = [(crossing * (1.5 + logs / 2 + peak + 5 * hashing), "walk", unlimited)]
+
+    if (columns := int(room / (4 * cells)) * step[2]) >= _LEAST_STRIP:
+        marking = 0.6 if step[2] >= window[2] and step[1] >= window[1] else 1.6
+        reading = 0.04 + 0.05 * (squares + peak) + 0.25 * logs
+        methods.append((marking * layers * area + reading * cells + 3, "marks", columns))
+
+    if pairs <= kernels.MOST_LANE_PAIRS and (columns := int(room / (2 * cells)) - 32) >= 64:
+        vectors = sum(depth * -(-width // 16) for depth, _, width in boxes)
+        fetching = 2 if 2 * cells * min(columns, _STRIP) < _CACHE_BYTES else 5
+        time = fetching * vectors + 0.5 * entering * ((squares or entropy) + residual)
+        methods.append((time * area + peak * 0.05 * pairs * step[2], "lanes", columns))
+
+    one_shape = len({box[1:] for box in boxes}) == 1
+    if pairs <= kernels.MOST_MATCHED_PAIRS and one_shape and not peak and cells <= 2**32:
+        number_bytes = 1 if cells <= 2**8 else 2 if cells <= 2**16 else 4
+        time = 0.8 * layers * pairs * number_bytes + entering * (2 + 5 * logs)
+        methods.append(((time / kernels.BYTES_A_VECTOR + 0.5) * area, "matches", unlimited))
+    return methods

@@ -1,0 +1,145 @@
+# One histogram of a scan: runs its method of counting, and writes its rows of the matrix's sums.
+
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from cypix_ext.window.counts cimport (
+    LANES, LOG_BITS, MARKS, MATCHES, RESIDUAL_BITS, TABLED_COUNTS, WALK, Counts, n_log_n,
+)
+from cypix_ext.window.lanes cimport empty_lanes, find_peaks, move_lanes, open_lanes
+from cypix_ext.window.marks cimport move_marks, open_marks, read_marks, restart_marks
+from cypix_ext.window.matches cimport move_matches, open_matches, restart_matches
+from cypix_ext.window.strip cimport (
+    SYMMETRIC_CELL, Box, Strip, allocate, box_of, columns_under, most_columns, number_t,
+)
+from cypix_ext.window.walk cimport count_window, open_walk, walk_row
+
+
+cdef enum Statistic:
+    SQUARES, ENTROPY, ENTROPY_RESIDUAL, PEAK
+    STATISTICS
+
+
+cdef struct Counter:
+    Counts counts
+    double* rows[<int>STATISTICS]  # or NULL
+    Py_ssize_t spacing  # of the windows in the method's results: some methods cannot skip any
+    Py_ssize_t ends  # how many items each of the matrix's pairs gives
+    double* flat_logs[2]  # `logs` plus N * entropy, which depends on the number of pairs alone
+
+
+cdef inline int open_counter(
+    Counter* counter, Strip* strip, plan, const int64_t* tables
+) except -1:
+    # `plan` is a `Counter` of cypix/_core/window_layout.py, and `counter.rows` are set already.
+    cdef Counts* counts = &counter.counts
+    cdef double* results[<int>STATISTICS]
+    cdef Py_ssize_t k
+    cdef bint logs
+    counts.method, counts.key = plan.method, plan.key
+    counts.cells, counts.pairs, counter.ends = plan.cells, plan.pairs, plan.ends
+    counts.diagonal = strip.bins if counts.key == SYMMETRIC_CELL else 0
+    counts.box_count = len(plan.offsets)
+    counts.boxes = <Box*>allocate(strip, counts.box_count * sizeof(Box), 1)
+    for k, offset in enumerate(plan.offsets):
+        counts.boxes[k] = box_of(strip, offset)
+    counts.tables[0], counts.tables[1] = tables, tables + TABLED_COUNTS
+    counter.spacing = strip.step_x if counts.method in (MATCHES, LANES) else 1
+    for k in range(<Py_ssize_t>STATISTICS):
+        results[k], logs = counter.rows[k], k in (ENTROPY, ENTROPY_RESIDUAL)
+        if results[k] and (logs or counter.spacing > 1):
+            results[k] = <double*>allocate(strip, most_columns(strip), sizeof(double))
+        if results[k] and logs:
+            counter.flat_logs[k - ENTROPY] = <double*>allocate(
+                strip, strip.most_windows, sizeof(double)
+            )
+    counts.squares, counts.peaks = results[<int>SQUARES], results[<int>PEAK]
+    counts.logs[0], counts.logs[1] = results[<int>ENTROPY], results[<int>ENTROPY_RESIDUAL]
+    if counts.method == MATCHES:
+        counts.state = open_matches(strip, counts)
+    elif counts.method == LANES:
+        counts.state = open_lanes(strip, counts, tables + 2 * TABLED_COUNTS)
+    elif counts.method == MARKS:
+        counts.state = open_marks(strip, counts)
+    else:
+        counts.state = open_walk(strip, counts)
+    return 0
+
+
+cdef inline void restart(const Strip* strip, Counts* counts) noexcept nogil:
+    cdef Py_ssize_t part, size = columns_under(strip, 1) * sizeof(double)
+    if counts.method == MARKS:
+        restart_marks(strip, counts)
+        return
+    if counts.method == MATCHES:
+        restart_matches(counts)
+    if counts.squares:
+        memset(counts.squares, 0, size)
+    for part in range(2):
+        if counts.logs[part]:
+            memset(counts.logs[part], 0, size)
+
+
+cdef inline int move_counts(
+    Strip* strip, Counts* counts, Py_ssize_t top, number_t* numbers
+) except -1 nogil:
+    # Bring the counts to the windows that start at `top`.
+    cdef Py_ssize_t y, first = top if strip.afresh else 0
+    if counts.method == WALK:
+        walk_row(strip, counts, top)
+        return count_window(strip, counts, top, False) if strip.last_row else 0
+    if strip.afresh:
+        restart(strip, counts)
+    for y in range(top - (strip.height if strip.afresh else strip.step_y) + 1, top + 1):
+        if counts.method == LANES:
+            move_lanes(strip, counts, y, first, numbers)
+        elif counts.method == MARKS:
+            move_marks(strip, counts, y, first, numbers)
+        elif y + counts.boxes[0].height > first:
+            move_matches(strip, counts, y, numbers)
+    if counts.method == MARKS:
+        read_marks(strip, counts)
+    elif counts.method == LANES:
+        if counts.peaks:
+            find_peaks(strip, counts, top, numbers)
+        if strip.last_row or strip.rows_apart:
+            empty_lanes(strip, counts, top, numbers)
+    return 0
+
+
+cdef inline void find_flat_logs(
+    Counter* counter, const double* pairs, Py_ssize_t windows
+) noexcept nogil:
+    # N H = N log N - sum of n log n. A symmetric matrix splits each cell off its diagonal in two,
+    # which adds a bit for each such pair; the weights in `logs` allow for that.
+    cdef Py_ssize_t x, part
+    cdef int64_t n, bits = 2 if counter.counts.diagonal else 1
+    cdef double* flat
+    for part in range(2):
+        flat = counter.flat_logs[part]
+        for x in range(windows if flat else 0):
+            n = counter.ends * <int64_t>pairs[x]
+            flat[x] = n_log_n(&counter.counts, n, part) + (0 if part else bits * n << LOG_BITS)
+
+
+cdef inline void write_rows(Counter* counter, Py_ssize_t windows) noexcept nogil:
+    cdef const Counts* counts = &counter.counts
+    cdef Py_ssize_t x, part, spacing = counter.spacing
+    cdef const double* logs
+    cdef const double* flat
+    cdef double* out
+    cdef double unit
+    for part in range(2):
+        logs, flat, out = counts.logs[part], counter.flat_logs[part], counter.rows[ENTROPY + part]
+        unit = 1.0 / (1LL << RESIDUAL_BITS if part else 1LL << LOG_BITS)
+        if out and spacing == 1:
+            for x in range(windows):
+                out[x] = (flat[x] - logs[x]) * unit
+        elif out:
+            for x in range(windows):
+                out[x] = (flat[x] - logs[x * spacing]) * unit
+    for x in range(windows if spacing > 1 else 0):
+        if counts.squares:
+            counter.rows[<int>SQUARES][x] = counts.squares[x * spacing]
+        if counts.peaks:
+            counter.rows[<int>PEAK][x] = counts.peaks[x * spacing]

@@ -1,0 +1,55 @@
+# Running counts: for each window, statistics of the histogram of its pairs' numbers.
+#
+# Four methods give the same whole numbers, each fastest somewhere; see the folder's note. A cell
+# has a weight: 2 on the diagonal of a symmetric matrix, where a pair is its own mirror image, and
+# otherwise 1. With n pairs in a cell, a method finds for each window
+#
+#   squares     the sum of weight * n^2
+#   logs[0]     the sum of n log2 n + weight * n, in units of 2^-LOG_BITS
+#   logs[1]     the sum of what rounding left out of each n log2 n, in units of 2^-RESIDUAL_BITS
+#   peaks       the greatest weight * n
+
+from libc.math cimport floor
+from libc.stdint cimport int64_t, uint32_t
+
+from cypix_ext.common cimport portable_log2
+from cypix_ext.window.strip cimport Box, Key
+
+cdef enum:
+    # One more pair in a small window then adds under 2^24 to either sum: three bytes.
+    LOG_BITS = 20
+    RESIDUAL_BITS = 42
+    TABLED_COUNTS = 1 << 14
+
+
+cdef enum Method:
+    MATCHES, LANES, MARKS, WALK
+
+
+cdef struct Counts:
+    Method method
+    void* state  # the method's own
+    Key key
+    Py_ssize_t cells  # a number above those of all pairs
+    uint32_t diagonal  # the cells from 1 to this have weight 2
+    Py_ssize_t box_count
+    Box* boxes
+    Py_ssize_t pairs  # the most that a window holds
+    const int64_t* tables[2]  # `rounded_log` of the counts below TABLED_COUNTS
+
+    # The results by window, or NULL for those that are not wanted.
+    double* squares
+    double* logs[2]
+    double* peaks
+
+
+cdef inline int64_t rounded_log(int64_t n, Py_ssize_t part) noexcept nogil:
+    # n log2 n in fixed point (part 0), or its residual (part 1).
+    cdef double exact = n * portable_log2(max(n, 1)) * (1 << LOG_BITS), whole = floor(exact + 0.5)
+    if part == 0:
+        return <int64_t>whole
+    return <int64_t>floor((exact - whole) * (1 << (RESIDUAL_BITS - LOG_BITS)) + 0.5)
+
+
+cdef inline int64_t n_log_n(const Counts* counts, int64_t n, Py_ssize_t part) noexcept nogil:
+    return counts.tables[part][n] if n < TABLED_COUNTS else rounded_log(n, part)

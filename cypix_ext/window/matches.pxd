@@ -1,0 +1,316 @@
+# Running counts without a histogram, for windows of up to 127 pairs in boxes of one shape.
+#
+# Each pair that enters or leaves the strip is compared with the pairs around it, a vector of
+# columns at a time. Its matches, summed over a window's columns, are its count in that window,
+# and a table of bytes turns the count into the change of n log n. The cost does not depend on the
+# number of cells, but on how many bytes their numbers have.
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memset
+
+from cypix_ext.window.counts cimport LOG_BITS, Counts
+from cypix_ext.window.hints cimport Specialised
+from cypix_ext.window.strip cimport (
+    Strip, allocate, columns_under, most_columns, number_row, number_t, spend, whole_vectors,
+)
+from cypix_ext.window.vectors cimport (
+    VECTOR_BYTES, Bytes, Sums, add, add_to_sums, both, either, entries_for, equal, load, look_up,
+    no_sums, store, store_sums, subtract, zeros,
+)
+
+cdef enum:
+    MOST_MATCHED_PAIRS = 127
+    GAIN_BYTES = 3
+    RESIDUAL_BIAS = 1 << 23  # makes the gains of the residual positive
+    ENTERING = 0
+    LEAVING = 1
+
+
+# A row of pairs is stored as planes of bytes: their weights, whether they are valid (0xFF or 0),
+# whether they are on the diagonal, and then each byte of their numbers.
+cdef enum:
+    WEIGHT, VALID, DOUBLED, NUMBER
+
+
+ctypedef uint8_t[GAIN_BYTES][MOST_MATCHED_PAIRS + 1] Gains  # by byte and count
+
+
+cdef struct Matches:
+    Py_ssize_t layers  # a row of windows gains a row of pairs for each plane of each box
+    Py_ssize_t height, width, number_bytes
+    Py_ssize_t pitch, row_bytes
+    uint8_t* ring  # height + 1 rows of each layer
+    Py_ssize_t newest
+    const uint8_t** staying  # the numbers of the rows that neither enter nor leave
+    uint8_t* moving[2]  # the first layer of the entering row, and of the leaving row
+    uint8_t* found  # by side, layer and place in the window: each pair's count, itself included
+    uint16_t* sums  # by byte of a gain, and window
+    Gains* gains  # by part and side
+
+
+cdef inline void* open_matches(Strip* strip, const Counts* counts) except NULL:
+    cdef Matches* m = <Matches*>allocate(strip, sizeof(Matches), 1)
+    cdef Py_ssize_t k, part, n, byte
+    cdef int64_t gain
+    for k in range(counts.box_count):
+        m.layers += counts.boxes[k].depth
+    m.height, m.width = counts.boxes[0].height, counts.boxes[0].width
+    m.number_bytes = 1 if counts.cells <= 1 << 8 else 2 if counts.cells <= 1 << 16 else 4
+    m.pitch = whole_vectors(most_columns(strip), 64) + 64
+    m.row_bytes = (NUMBER + m.number_bytes) * m.pitch
+    m.ring = <uint8_t*>allocate(strip, (m.height + 1) * m.layers * m.row_bytes, 1)
+    m.staying = <const uint8_t**>allocate(strip, m.height * m.layers, sizeof(void*))
+    m.found = <uint8_t*>allocate(strip, 2 * m.layers * m.width * m.pitch, 1)
+    m.sums = <uint16_t*>allocate(strip, (2 + 2 * GAIN_BYTES) * m.pitch, sizeof(uint16_t))
+    m.gains = <Gains*>allocate(strip, 4 * sizeof(Gains), 1)
+    for part in range(2):
+        for n in range(counts.pairs + 1):
+            gain = counts.tables[part][n] - counts.tables[part][max(n - 1, 0)]
+            gain += part * RESIDUAL_BIAS
+            for byte in range(GAIN_BYTES):
+                # Adding the complement takes a gain away, and leaves a constant to take off.
+                m.gains[2 * part + ENTERING][byte][n] = <uint8_t>(gain >> 8 * byte)
+                m.gains[2 * part + LEAVING][byte][n] = <uint8_t>~(gain >> 8 * byte)
+    return m
+
+
+cdef inline void restart_matches(Counts* counts) noexcept nogil:
+    cdef Matches* m = <Matches*>counts.state
+    memset(m.ring, 0, (m.height + 1) * m.layers * m.row_bytes)
+
+
+cdef inline void store_row(
+    const Matches* m, const number_t* numbers, Py_ssize_t count, uint32_t diagonal, uint8_t* row
+) noexcept nogil:
+    cdef Py_ssize_t x, byte, pitch = m.pitch
+    cdef uint8_t* plane = row + NUMBER * pitch
+    cdef uint8_t* doubled = row + DOUBLED * pitch
+    cdef Bytes any, valid, nothing = zeros()
+    count = whole_vectors(count, 32)
+    for x in range(count):
+        plane[x] = <uint8_t>numbers[x]
+    for byte in range(1, m.number_bytes):
+        plane += pitch
+        for x in range(count):
+            plane[x] = <uint8_t>(numbers[x] >> (8 * <int>byte if number_t is uint32_t else 8))
+    for x in range(count if diagonal else 0):
+        doubled[x] = -(<number_t>(numbers[x] - 1) < <number_t>diagonal)
+    x = 0
+    while x < count:
+        any = nothing
+        for byte in range(m.number_bytes):
+            any = either(any, load(row + (NUMBER + byte) * pitch + x))
+        valid = equal(equal(any, nothing), nothing)
+        store(row + VALID * pitch + x, valid)
+        store(row + WEIGHT * pitch + x, subtract(subtract(nothing, valid), load(doubled + x)))
+        x += VECTOR_BYTES
+
+
+# A vector of the pairs that enter and of those that leave, and their matches so far.
+cdef struct Probes:
+    Bytes numbers[2][4]
+    Bytes matches[2]
+
+
+cdef inline Specialised compare(
+    Probes* probes, const uint8_t* entering, const uint8_t* leaving, Py_ssize_t pitch, int size
+) noexcept nogil:
+    cdef Bytes same_in = equal(probes.numbers[0][0], load(entering))
+    cdef Bytes same_out = equal(probes.numbers[1][0], load(leaving))
+    cdef int byte
+    for byte in range(1, size):
+        same_in = both(same_in, equal(probes.numbers[0][byte], load(entering + byte * pitch)))
+        same_out = both(same_out, equal(probes.numbers[1][byte], load(leaving + byte * pitch)))
+    probes.matches[0] = subtract(probes.matches[0], same_in)
+    probes.matches[1] = subtract(probes.matches[1], same_out)
+
+
+cdef inline Specialised compare_column(
+    Probes* probes, const Matches* m, Py_ssize_t x, Py_ssize_t staying, Py_ssize_t moving, int size
+) noexcept nogil:
+    # Compare with column x of the rows that stay, and of the first `moving` layers that move.
+    cdef Py_ssize_t row, at = NUMBER * m.pitch + x
+    for row in range(staying):
+        compare(probes, m.staying[row] + x, m.staying[row] + x, m.pitch, size)
+    for row in range(moving):
+        compare(probes, m.moving[ENTERING] + at, m.moving[LEAVING] + at, m.pitch, size)
+        at += m.row_bytes
+
+
+cdef inline Specialised find_counts_by(
+    Matches m, Py_ssize_t layer, Py_ssize_t count, Py_ssize_t staying, int size
+) noexcept nogil:
+    # Pairs enter and leave layer by layer, from left to right. So beside the rows that stay, a
+    # pair meets those of the earlier layers, and those of its own row up to itself. Its count in
+    # a window is its matches up to the window's last column, less those before the first.
+    cdef Py_ssize_t x = 0, place, side, pitch = m.pitch, width = m.width
+    cdef Py_ssize_t sides = m.layers * width * pitch
+    cdef const uint8_t* row
+    cdef uint8_t* found
+    cdef Probes probes
+    cdef Bytes valid[2]
+    cdef int byte
+    while x < count:
+        for side in range(2):
+            row = m.moving[side] + layer * m.row_bytes + x
+            probes.matches[side], valid[side] = zeros(), load(row + VALID * pitch)
+            for byte in range(size):
+                probes.numbers[side][byte] = load(row + (NUMBER + byte) * pitch)
+        for place in range(width - 1, -1, -1):
+            found = m.found + (layer * width + place) * pitch + x
+            store(found, probes.matches[0])
+            store(found + sides, probes.matches[1])
+            compare_column(&probes, &m, x - place, staying, layer + 1, size)
+        for place in range(width - 1, -1, -1):
+            found = m.found + (layer * width + place) * pitch + x
+            store(found, both(subtract(probes.matches[0], load(found)), valid[0]))
+            store(found + sides, both(subtract(probes.matches[1], load(found + sides)), valid[1]))
+            if place:
+                compare_column(&probes, &m, x + width - place, staying, layer, size)
+        x += VECTOR_BYTES
+
+
+cdef inline Specialised find_counts(const Matches* m, Py_ssize_t count, int size) noexcept nogil:
+    # The boxes of windows from 5 x 5 to 7 x 7 get unrolled loops.
+    cdef Py_ssize_t layer, staying = (m.height - 1) * m.layers
+    if m.layers > 1 or size > 2 or not 3 <= staying <= 6:
+        for layer in range(m.layers):
+            find_counts_by(m[0], layer, count, staying, size)
+    elif staying == 3:
+        find_counts_by(m[0], 0, count, 3, size)
+    elif staying == 4:
+        find_counts_by(m[0], 0, count, 4, size)
+    elif staying == 5:
+        find_counts_by(m[0], 0, count, 5, size)
+    else:
+        find_counts_by(m[0], 0, count, 6, size)
+
+
+cdef inline void find_all_counts(const Matches* m, Py_ssize_t count) noexcept nogil:
+    if m.number_bytes == 1:
+        find_counts(m, count, 1)
+    elif m.number_bytes == 2:
+        find_counts(m, count, 2)
+    else:
+        find_counts(m, count, 4)
+
+
+cdef inline Specialised sum_gains_by(
+    const Matches* m, Py_ssize_t part, Py_ssize_t x, int entries
+) noexcept nogil:
+    cdef Py_ssize_t side, layer, place, byte, pitch = m.pitch, width = m.width
+    cdef const uint8_t* found = m.found + x
+    cdef Sums sums[GAIN_BYTES]
+    cdef Bytes n
+    for byte in range(GAIN_BYTES):
+        sums[byte] = no_sums()
+    for side in range(2):
+        for layer in range(m.layers):
+            for place in range(width):
+                n = load(found + place)
+                found += pitch
+                for byte in range(GAIN_BYTES):
+                    sums[byte] = add_to_sums(
+                        sums[byte], look_up(m.gains[2 * part + side][byte], n, entries)
+                    )
+    for byte in range(GAIN_BYTES):
+        store_sums(m.sums + (2 + part * GAIN_BYTES + byte) * pitch + x, sums[byte])
+
+
+cdef inline void sum_gains(
+    const Matches* m, Py_ssize_t part, Py_ssize_t x, int entries
+) noexcept nogil:
+    if entries <= 16:
+        sum_gains_by(m, part, x, 16)
+    elif entries <= 32:
+        sum_gains_by(m, part, x, 32)
+    elif entries <= 48:
+        sum_gains_by(m, part, x, 48)
+    elif entries <= 80:
+        sum_gains_by(m, part, x, 80)
+    else:
+        sum_gains_by(m, part, x, 128)
+
+
+cdef inline Bytes sum_counts(const Matches* m, Py_ssize_t x) noexcept nogil:
+    # Sum weight * count and the weights over each side of a vector of windows, with the leaving
+    # side as its complement. Returns the OR of all the counts.
+    cdef Py_ssize_t side, layer, place, pitch = m.pitch, width = m.width
+    cdef const uint8_t* found = m.found + x
+    cdef const uint8_t* row
+    cdef Bytes n, seen = zeros(), ones = equal(seen, seen), weights = seen
+    cdef Sums weighted = no_sums(), gained = weighted
+    for side in range(2):
+        weights = zeros()
+        for layer in range(m.layers):
+            row = m.moving[side] + layer * m.row_bytes + x
+            for place in range(width):
+                n = load(found + place)
+                found += pitch
+                seen = either(seen, n)
+                n = add(n, both(n, load(row + DOUBLED * pitch + place)))
+                weighted = add_to_sums(weighted, subtract(ones, n) if side else n)
+                weights = add(weights, load(row + place))
+        gained = add_to_sums(gained, subtract(ones, weights) if side else weights)
+    store_sums(m.sums + x, weighted)
+    store_sums(m.sums + pitch + x, gained)
+    return seen
+
+
+cdef inline void add_changes(const Matches* m, Counts* counts, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t x, part, pitch = m.pitch
+    cdef uint32_t moved = <uint32_t>(m.layers * m.width), weighs, change
+    cdef const uint16_t* weighted = m.sums
+    cdef const uint16_t* weights = m.sums + pitch
+    cdef const uint16_t* gains
+    cdef double* totals = counts.squares
+    count = whole_vectors(count, 32)
+    if totals:
+        for x in range(count):  # (n + 1)^2 - n^2 is twice the new count, less 1
+            totals[x] += <int32_t>(2 * (weighted[x] - 255 * moved) - (weights[x] - 255))
+    for part in range(2):
+        totals, gains = counts.logs[part], m.sums + (2 + part * GAIN_BYTES) * pitch
+        weighs = 0 if part else 0xFFFFFFFFU
+        if totals:
+            for x in range(count):
+                change = gains[x] + (<uint32_t>gains[pitch + x] << 8)
+                change += (<uint32_t>gains[2 * pitch + x] << 16) - 0xFFFFFFU * moved
+                change += (<uint32_t>weights[x] - 255) << LOG_BITS & weighs
+                totals[x] += <int32_t>change
+
+
+cdef inline int move_matches(
+    Strip* strip, Counts* counts, Py_ssize_t top, number_t* numbers
+) except -1 nogil:
+    # Move down a row, to the windows that start at `top`. The ring knows the row that leaves.
+    cdef Matches* m = <Matches*>counts.state
+    cdef Py_ssize_t k, z, layer, part, x = 0, rows = m.height + 1
+    cdef Py_ssize_t count = columns_under(strip, m.width), windows = columns_under(strip, 1)
+    cdef Py_ssize_t slot_bytes = m.layers * m.row_bytes, slot
+    cdef uint8_t* row
+    cdef int entries
+    m.newest = m.newest + 1 if m.newest < m.height else 0
+    slot = m.newest
+    for k in range(rows):
+        row = m.ring + slot * slot_bytes
+        slot = slot + 1 if slot < m.height else 0
+        if k < 2:
+            m.moving[k] = row
+            continue
+        for layer in range(m.layers):
+            m.staying[(k - 2) * m.layers + layer] = row + layer * m.row_bytes + NUMBER * m.pitch
+    row = m.moving[ENTERING]
+    for k in range(counts.box_count):
+        for z in range(counts.boxes[k].depth):
+            number_row(strip, &counts.boxes[k], counts.key, z, top + m.height - 1, numbers)
+            store_row(m, numbers, count, counts.diagonal, row)
+            row += m.row_bytes
+    find_all_counts(m, count)
+    while x < windows:
+        entries = entries_for(sum_counts(m, x), <int>counts.pairs + 1)
+        for part in range(2):
+            if counts.logs[part]:
+                sum_gains(m, part, x, entries)
+        x += VECTOR_BYTES
+    add_changes(m, counts, windows)
+    return spend(strip, count * m.layers)

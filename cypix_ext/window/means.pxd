@@ -1,0 +1,139 @@
+# What a family's kernel sees of the engine: it turns rows of exact sums into features, and
+# `write_means` averages them over the matrices and writes the maps.
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.math cimport NAN
+from libc.string cimport memset
+
+from cypix_ext.window.hints cimport prefetch
+
+cdef enum:
+    STRETCH = 256  # the most windows in a `Row`
+
+
+# The sums of one matrix for `count` neighbouring windows.
+cdef struct Row:
+    Py_ssize_t count
+    const double** sums  # the number of pairs, and then the plan's sums in their order
+    const double* share  # 1 / pairs, or 0 without pairs
+    const double* present  # 1, or 0 without pairs
+
+
+# A scan's progress through a tile, one row of a strip at a time.
+cdef struct Cursor:
+    Py_ssize_t matrices, most_windows
+    Py_ssize_t plane, row, column, windows  # the results that are due
+    bint recounted  # a matrix's number of pairs may differ from that of the row before
+    void* scan
+    int (*advance)(Cursor*) except -1 nogil  # go to the next row, or return 0 at the end
+    int (*update)(Cursor*, Py_ssize_t matrix) except -1 nogil  # needed once a matrix and row
+    const Row* (*read)(Cursor*, Py_ssize_t matrix, Py_ssize_t start) noexcept nogil
+
+
+ctypedef void (*AddFeatures)(const Row* row, void* settings, double** totals) noexcept nogil
+
+
+cdef struct Plane:
+    char* data
+    Py_ssize_t plane_stride, row_stride
+
+
+cdef struct Means:
+    Py_ssize_t features, layers, pitch
+    Plane* planes  # by feature and layer
+    double** stretch  # the totals of each feature, from a row's first window on
+    double* totals
+    double* scales  # `mean_scale` of each window
+
+
+cdef inline double mean_scale(double matrices) noexcept nogil:
+    # 1 / matrices, raised by a little more than the rounding errors of a mean. A mean that lies
+    # exactly between two float32 values then always rounds up, however its sums were grouped.
+    return (1 + 2.0**-50) / matrices if matrices > 0 else NAN
+
+
+cdef inline void find_scales(
+    Cursor* cursor, Py_ssize_t first, Py_ssize_t stop, double* scales
+) noexcept nogil:
+    cdef Py_ssize_t matrix, x
+    cdef const double* present
+    memset(scales, 0, cursor.windows * sizeof(double))
+    for matrix in range(first, stop):
+        present = cursor.read(cursor, matrix, 0).present
+        for x in range(cursor.windows):
+            scales[x] += present[x]
+    for x in range(cursor.windows):
+        scales[x] = mean_scale(scales[x])
+
+
+cdef inline float* row_of(const Plane* plane, const Cursor* cursor) noexcept nogil:
+    return cursor.column + <float*>(
+        plane.data + cursor.plane * plane.plane_stride + cursor.row * plane.row_stride
+    )
+
+
+cdef inline int write_layer(
+    Cursor* cursor, Means* means, Py_ssize_t layer, AddFeatures add_features, void* settings
+) except -1 nogil:
+    cdef Py_ssize_t each = cursor.matrices // means.layers, windows = cursor.windows
+    cdef Py_ssize_t matrix, start, k, x, fetched = 0
+    cdef const double* scales = means.scales
+    cdef double* totals
+    cdef float* out
+    for matrix in range(each):
+        while fetched * each < (matrix + 1) * means.features:  # a share of the results' rows
+            out = row_of(&means.planes[fetched * means.layers + layer], cursor)
+            for x in range(0, windows, 16):
+                prefetch(out + x)
+            fetched += 1
+        cursor.update(cursor, layer * each + matrix)
+        start = 0
+        while start < windows:
+            for k in range(means.features):
+                means.stretch[k] = means.totals + k * means.pitch + start
+            add_features(cursor.read(cursor, layer * each + matrix, start), settings, means.stretch)
+            start += STRETCH
+    if cursor.recounted or means.layers > 1:
+        find_scales(cursor, layer * each, (layer + 1) * each, means.scales)
+    for k in range(means.features):
+        out = row_of(&means.planes[k * means.layers + layer], cursor)
+        totals = means.totals + k * means.pitch
+        for x in range(windows):
+            out[x] = <float>(totals[x] * scales[x])
+            totals[x] = 0
+    return 0
+
+
+cdef inline int write_means(
+    scan, AddFeatures add_features, void* settings, Py_ssize_t features, planes
+) except -1:
+    # Run a scan and fill `planes`, float32 arrays over the tile's core. A feature has either one,
+    # for its mean over the matrices that have pairs, or one for each matrix, side by side.
+    #
+    # `add_features` adds each feature of a `Row` to its `totals`, and 0 for a window without pairs.
+    cdef Cursor* cursor = <Cursor*>PyCapsule_GetPointer(scan.cursor(), NULL)
+    cdef Py_ssize_t k, layer, count = len(planes), pitch = cursor.most_windows + 15 & -8
+    cdef float[:, :, :] array
+    cdef char* scratch = <char*>PyMem_Calloc(
+        64 + (features + 1) * pitch * sizeof(double) + count * (sizeof(Plane) + sizeof(void*)), 1
+    )
+    if scratch == NULL:
+        raise MemoryError()
+    cdef Means means
+    means.features, means.layers, means.pitch = features, count // features, pitch
+    means.totals = <double*>(scratch + 64 - <size_t>scratch % 64)
+    means.scales = means.totals + features * pitch
+    means.planes = <Plane*>(means.scales + pitch)
+    means.stretch = <double**>(means.planes + count)
+    try:
+        for k, plane in enumerate(planes):
+            array = plane if plane.ndim == 3 else plane[None]
+            means.planes[k] = Plane(<char*>&array[0, 0, 0], array.strides[0], array.strides[1])
+        with nogil:
+            while cursor.advance(cursor):
+                for layer in range(means.layers):
+                    write_layer(cursor, &means, layer, add_features, settings)
+    finally:
+        PyMem_Free(scratch)
+    return 0

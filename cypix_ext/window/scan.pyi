@@ -1,0 +1,33 @@
+from collections.abc import Callable
+
+from cypix._core.types import Array
+
+KEYS: dict[str, int]
+METHODS: dict[str, int]
+STATISTICS: tuple[str, ...]
+RECIPROCAL: int
+TABLE: int
+MOST_MATCHED_PAIRS: int
+MOST_LANE_PAIRS: int
+MOST_LISTED_CELLS: int
+BYTES_A_VECTOR: int
+SPARE_LEVELS: int
+TABLE_LENGTH: int
+
+def fill_tables(tables: Array) -> None: ...
+def pad(
+    levels: Array, valid: Array | None, padded: Array, front: int, top: int, left: int
+) -> None: ...
+
+class Scan:
+    def __init__(
+        self,
+        padded: Array,
+        layout: object,
+        shape: tuple[int, ...],
+        alike: tuple[int, int],
+        tables: Array,
+        checkpoint: Callable[[], None],
+    ) -> None: ...
+    def cursor(self) -> object: ...
+    def copy_sums(self, out: Array) -> None: ...
