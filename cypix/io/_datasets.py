@@ -118,18 +118,20 @@ def dataset_page(dataset: Dataset) -> Page:
 def _band_reader(dataset: Dataset, dtype: np.dtype[Any]) -> Callable[[Box, int], Array]:
     """`read(box, band)`, through chunks where GDAL would decode the same blocks over and over."""
     with dataset.opened() as reader:
-        count, size, block = reader.count, reader.shape, reader.block_shapes[0]
+        count, (rows, columns), block = reader.count, reader.shape, reader.block_shapes[0]
         is_interleaved = reader.interleaving != Interleaving.band and len(set(reader.dtypes)) == 1
 
     def decode(bands: list[int] | None, box: Box) -> Array:
         with dataset.opened() as reader:
             return reader.read(bands, window=Window.from_slices(*box)).astype(dtype, copy=False)
 
-    has_long_strips = count * block[1] * dtype.itemsize > _LONG_STRIP_BYTES and block[1] == size[1]
+    has_long_strips = count * block[1] * dtype.itemsize > _LONG_STRIP_BYTES and block[1] == columns
     if is_interleaved and (count > FEW_BANDS or has_long_strips):
-        return Chunks(partial(decode, None), (count, *size), dtype, block).read
+        return Chunks(partial(decode, None), (count, rows, columns), dtype, block).read
     if has_long_strips:
-        each = [Chunks(partial(decode, [i + 1]), (1, *size), dtype, block) for i in range(count)]
+        each = [
+            Chunks(partial(decode, [i + 1]), (1, rows, columns), dtype, block) for i in range(count)
+        ]
         return lambda box, band: each[band].read(box, 0)
     return lambda box, band: decode([band + 1], box)[0]
 

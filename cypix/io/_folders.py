@@ -27,9 +27,10 @@ def is_image(path: Path) -> bool:
     if path.name.lower().endswith(IMAGE_SUFFIXES):
         return True
     try:
-        return path.suffix.lower() in ENVI_SUFFIXES and envi_header(path) is not None
+        header = envi_header(path)
     except OSError:  # opening the image will report its unreadable header
-        return True
+        return path.suffix.lower() in ENVI_SUFFIXES
+    return header is not None and (header.stem == path.name or path.suffix.lower() in ENVI_SUFFIXES)
 
 
 def image_stem(path: Path) -> str:

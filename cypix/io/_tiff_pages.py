@@ -27,6 +27,7 @@ from cypix.io._sources import Source
 
 # JPEG 2000, JPEG XR, JPEG XL and PNG, which microscopes write and rasterio's GDAL lacks.
 _RARE_CODECS = (33003, 33004, 33005, 34712, 22610, 34934, 50002, 52546, 34933)
+_OLD_CODECS = (2, 3, 4, 6)  # those of fax, and the first JPEG in TIFF, which tifffile may lack
 _UNSCALED = (1.0, 0.0)
 
 
@@ -78,6 +79,7 @@ class PageReader:
     def _page(self, tags: TiffPage) -> Page:
         is_converted = _is_converted(tags)
         needs_gdal = self.has_masks or is_converted or "GDAL_METADATA" in tags.tags
+        needs_gdal = needs_gdal or tags.compression in _OLD_CODECS
         if not _suits_gdal(tags) or not (needs_gdal or len(self.stored) == 1):
             return _with_nodata(_decoded_page(self.source, tags), tags)
         if is_converted and tags.tags.valueof("Orientation", 1) != 1:

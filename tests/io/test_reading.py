@@ -411,10 +411,10 @@ def test_what_is_no_file_is_named(tmp_path):
 
 
 def test_an_unreadable_folder_is_reported_and_passed_over(tmp_path, monkeypatch):
-    for name in ["a/1.png", "b/2.png", "c/3.nii.gz", "c/cube", "c/notes.dat"]:
+    for name in ["a/1.png", "b/2.png", "c/3.nii.gz", "c/cube.v1", "c/notes.dat"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    (tmp_path / "c/cube.hdr").write_text("ENVI\n")
+    (tmp_path / "c/cube.v1.hdr").write_text("ENVI\n")
     iterdir = Path.iterdir
 
     def guarded(folder):  # permissions would not stop root
@@ -425,7 +425,7 @@ def test_an_unreadable_folder_is_reported_and_passed_over(tmp_path, monkeypatch)
     monkeypatch.setattr(Path, "iterdir", guarded)
     errors = []
     found = find_images(tmp_path, errors.append)
-    assert [path.name for path in found] == ["1.png", "3.nii.gz", "cube"]
+    assert [path.name for path in found] == ["1.png", "3.nii.gz", "cube.v1"]
     assert list(map(str, errors)) == [f"{tmp_path / 'b'}: Permission denied"]
     with pytest.raises(ValueError, match="Permission denied"):
         find_images(tmp_path)

@@ -8,8 +8,10 @@ import nrrd
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 from rasters import assert_same, noise, write_geotiff
 
+import cypix
 from cypix.io import open_image, read_image
 from cypix.io._grids import grid_difference
 
@@ -113,6 +115,24 @@ def test_windows_of_a_stack(tmp_path, monkeypatch, options):
     raster, bands = open_image(tmp_path / "a.tif"), np.dstack(stack)
     for box in np.s_[:, :], np.s_[13:40, 31:66], np.s_[44:, 69:]:
         assert_same(raster[box], bands[box])
+
+
+@pytest.mark.parametrize(
+    ("mode", "compression"),
+    [
+        ("1", "group4"),
+        ("1", None),
+        ("P", "tiff_lzw"),
+        ("RGB", "jpeg"),
+        ("CMYK", None),
+        ("LA", None),
+    ],
+)
+def test_a_page_of_a_stack_is_read_as_it_is_alone(tmp_path, photo, mode, compression):
+    page = Image.fromarray(np.dstack([photo, photo // 2, ~photo])).convert(mode)
+    page.save(tmp_path / "a.tif", compression=compression)
+    page.save(tmp_path / "b.tif", compression=compression, save_all=True, append_images=[page])
+    assert_same(open_image(tmp_path / "b.tif").frames()[1][...], read_image(tmp_path / "a.tif"))
 
 
 @pytest.mark.parametrize("suffix", ["npy", "tif"])
@@ -244,6 +264,14 @@ def test_a_cut_scan_is_refused(tmp_path, suffix):
     os.truncate(path, path.stat().st_size * 9 // 10)
     with pytest.raises(ValueError, match=r"cut short|damaged"):
         open_image(path)
+
+
+def test_a_volume_streams_through_the_library(tmp_path, tile_bytes):
+    voxels = noise((9, 30, 40), np.int16)
+    raster = open_image(save_scan(tmp_path / "a.nii.gz", voxels))
+    expected = cypix.glcm_features(voxels, volume=True)["contrast"]
+    tile_bytes(20_000)
+    assert cypix.glcm_features(raster, volume=raster.volume, workers=2)["contrast"] == expected
 
 
 def test_gzip_that_is_no_scan():
