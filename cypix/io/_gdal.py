@@ -41,6 +41,7 @@ _SETTINGS = {
     # Listing a folder for each of its files would take quadratic time.
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",
     "GDAL_MAX_DATASET_POOL_SIZE": _MAX_OPEN,  # for the sources of VRT files
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that shortcut does not notice a file that is cut short
 }
 
 _recently_used: OrderedDict["weakref.ref[Dataset]", None] = OrderedDict()

@@ -201,6 +201,9 @@ def test_a_vrt_of_local_files_and_of_other_vrts(tmp_path):
     with open_image(path) as raster:
         assert_same(raster[...], np.ma.masked_equal(last(bands), 3))
         assert set(raster.files) == {path, inner, first, second}
+    os.truncate(second, second.stat().st_size - 40)
+    with pytest.raises(ValueError, match="damaged"):
+        read_image(path)
     os.truncate(first, first.stat().st_size - 20)
     with pytest.raises(ValueError, match=r"a\.vrt: .*a\.tif.*cut short"):
         open_image(path)
