@@ -8,12 +8,14 @@ from cypix.features._feature import Feature
 from cypix.features.filters.neighbors import BoxMeans, LocalDifferences, Neighbors
 from cypix.features.filters.scales import Derivatives, GrayLevels
 from cypix.features.glcm.feature import GLCM
+from cypix.features.ibsi.feature import GLDM, GLRLM, GLSZM, NGTDM, RADIOMICS, FirstOrder
 from cypix.features.lbp.feature import CLBP, LBP, LTP, MRELBP
 from cypix.features.rdm.feature import RDM
 
 # A family's `_kind` is its name here, in model files, and at the start of its columns.
 FAMILIES: tuple[type[Family], ...] = (
     *(GLCM, RDM, LBP, LTP, CLBP, MRELBP),
+    *(FirstOrder, GLRLM, GLSZM, GLDM, NGTDM),
     *(Neighbors, BoxMeans, LocalDifferences, GrayLevels, Derivatives),
 )
 
@@ -21,7 +23,7 @@ FAMILIES: tuple[type[Family], ...] = (
 BARE: tuple[type[Family], ...] = (GLCM, RDM)
 
 # Names that stand for several families, each with all its values.
-GROUPS: dict[str, Sequence[type[Family]]] = {"all": (GLCM,)}
+GROUPS: dict[str, Sequence[type[Family]]] = {"all": (GLCM,), "radiomics": RADIOMICS}
 
 
 def named(names: str | Sequence[str], **settings: Any) -> list[Feature]:
@@ -29,8 +31,9 @@ def named(names: str | Sequence[str], **settings: Any) -> list[Feature]:
 
     Args:
         names: A list, or a string with commas between them. Each is a family with its usual values
-            ("lbp"), one value of a family ("glcm_contrast"), or a group ("all" is every
-            co-occurrence value). Values of co-occurrence and run difference need no prefix.
+            ("lbp"), one value of a family ("glcm_contrast"), or a group: "all" is every
+            co-occurrence value, and "radiomics" is the list that `radiomics` gives. Values of
+            co-occurrence and run difference need no prefix.
         settings: Arguments such as `window` and `bins`. Each family gets those that it takes.
 
     Returns:

@@ -1,0 +1,1 @@
+"""The families that the IBSI standardised for radiomics, apart from co-occurrence."""
