@@ -4,6 +4,9 @@ It needs the packages of the `cli` extra.
 """
 
 try:
+    from cypix.io._label_image import LabelImage, Labels
+    from cypix.io._label_reading import open_labels, read_labels
+    from cypix.io._overlay import overlay
     from cypix.io._raster import Raster
     from cypix.io._reading import open_image, read_image
     from cypix.io._spool import ImageWriter
@@ -25,10 +28,15 @@ except ImportError as error:
 
 __all__ = [
     "ImageWriter",
+    "LabelImage",
+    "Labels",
     "Raster",
     "create_image",
     "open_image",
+    "open_labels",
+    "overlay",
     "read_image",
+    "read_labels",
     "write_image",
     "write_table",
 ]

@@ -11,11 +11,12 @@ from PIL import Image
 from cypix.io._gdal import TIFF_SUFFIXES
 from cypix.io._outputs import suffix_of
 
-LABELS, MAPS = "cypix labels", "cypix maps"
+# In a file of `LABELS` every value is a class. In other integers, 0 may be the background.
+LABELS, OTHER = "cypix labels", "cypix"
 
 
 class Notes(NamedTuple):
-    """The notes of one file. Its `software` is `LABELS` or `MAPS`."""
+    """The notes of one file. Its `software` is `LABELS` or `OTHER`."""
 
     software: str
     nodata: int | None = None
@@ -31,7 +32,7 @@ def read_notes(path: Path) -> Notes | None:
     """The notes in `path`, or None unless cypix wrote it."""
     try:
         software, text = _stored_notes(path)
-        if software not in (LABELS, MAPS):
+        if software not in (LABELS, OTHER):
             return None
         nodata, class_names, band_names = json.loads(text) if text else (None, [], [])
         return Notes(software, nodata, dict(class_names), band_names)

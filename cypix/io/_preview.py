@@ -1,4 +1,4 @@
-"""Pictures of results: classes laid over their images, with a legend."""
+"""Pictures of images at any depth, and sheets of them with captions and a legend."""
 
 import colorsys
 import math
@@ -10,17 +10,17 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from cypix._core.atomic import replacing
+from cypix._core.image import Band
 from cypix._core.types import Array
-from cypix.io._pages import as_colour, greyed, stored_planes
+from cypix.io._pages import RGB
 from cypix.io._raster import Raster
+from cypix.io._storing import write_picture
 
 MAX_PANELS = 48
 
 _SHEET_SIDE = 1200
 _MARGIN = 12
 _LINE = 24
-_OPACITY = 0.45
 _STRIP_PIXELS = 2_000_000
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The second blue comes last,
 # since as a tint it is much like the first.
@@ -58,18 +58,18 @@ def panel_side(count: int) -> int:
 
 
 def overlaid(image: Raster, labels: Raster, legend: Mapping[Any, Entry], side: int) -> Image.Image:
-    """`image` in grey, tinted by the class that `labels` gives each pixel."""
-    pixels = _shown(image, side, in_colour=False)
-    classes = np.asarray(_sampled(stored_planes(labels.pages[0])[0].read, labels.size, side))
-    for number, entry in legend.items():
-        tint, chosen = np.array(tuple(entry.colour.to_bytes(3))), classes == number
-        pixels[chosen] = (1 - _OPACITY) * pixels[chosen] + _OPACITY * tint
-    return Image.fromarray(pixels)
+    """The commands still use this."""
+    from cypix.io._overlay import overlay
+
+    names = {int(key): entry.name for key, entry in legend.items()}
+    colours = {int(key): entry.colour for key, entry in legend.items()}
+    return overlay(image, labels, class_names=names, class_colours=colours, legend=False, side=side)
 
 
 def framed(image: Raster, entry: Entry, side: int) -> Image.Image:
     """`image` in a frame of its class's colour."""
-    picture = Image.fromarray(_shown(image, side, in_colour=True))
+    scale = fitting_scale(max(image.size[-2:]), side)
+    picture = Image.fromarray(shown(shown_bands(image), scale, in_colour=True))
     outline = (0, 0, picture.width - 1, picture.height - 1)
     width = max(1, min(picture.size) // 20)
     ImageDraw.Draw(picture).rectangle(outline, outline=f"#{entry.colour:06x}", width=width)
@@ -78,21 +78,26 @@ def framed(image: Raster, entry: Entry, side: int) -> Image.Image:
 
 def write_preview(path: Path, panels: Sequence[Panel], legend: Sequence[Entry]) -> None:
     """Save panels in a grid, with the legend on their right."""
+    write_picture(path, sheet(panels, legend))
+
+
+def sheet(panels: Sequence[Panel], legend: Sequence[Entry]) -> Image.Image:
+    """Panels in a grid, with the legend on their right."""
     font = _font()
     across = math.ceil(math.sqrt(len(panels)))
     width = max(160, *(panel.picture.width for panel in panels)) + _MARGIN
     height = max(p.picture.height + _LINE * len(p.caption) for p in panels) + _MARGIN
     legend_width = 2 * _LINE + min(
-        400, math.ceil(max(font.getlength(_text(e.name)) for e in legend))
+        400, math.ceil(max((font.getlength(_text(e.name)) for e in legend), default=0))
     )
     sheet_height = max(math.ceil(len(panels) / across) * height, _LINE * len(legend) + _MARGIN)
-    sheet = Image.new(
+    page = Image.new(
         "RGB", (_MARGIN + across * width + legend_width, _MARGIN + sheet_height), "white"
     )
-    draw = ImageDraw.Draw(sheet)
+    draw = ImageDraw.Draw(page)
     for i, (picture, caption) in enumerate(panels):
         left, top = _MARGIN + i % across * width, _MARGIN + i // across * height
-        sheet.paste(picture, (left, top))
+        page.paste(picture, (left, top))
         for line, text in enumerate(caption):
             at = (left, top + picture.height + line * _LINE + 4)
             draw.text(at, _fitted(text, font, width - _MARGIN), "black", font)
@@ -100,8 +105,7 @@ def write_preview(path: Path, panels: Sequence[Panel], legend: Sequence[Entry]) 
         left, top = _MARGIN + across * width, _MARGIN + line * _LINE
         draw.rectangle((left, top, left + 17, top + 17), f"#{colour:06x}", "black")
         draw.text((left + _LINE + 2, top + 1), _fitted(name, font, 400), "black", font)
-    with replacing(path) as draft:
-        sheet.save(draft, Image.registered_extensions()[path.suffix.lower()])
+    return page
 
 
 def _font() -> Font:
@@ -123,26 +127,46 @@ def _fitted(text: str, font: Font, width: int) -> str:
     return text
 
 
-def _sampled(read: Any, size: tuple[int, int], side: int) -> Array:
-    """The nearest pixels for a picture whose longer side is `side`, read in strips."""
-    scale = min(side / max(size), max(1, side // 2 // max(size), 2))
+def fitting_scale(longest: int, side: int) -> float:
+    """How much to shrink an image to fit in `side`, or to enlarge a small one to half of it."""
+    return min(side / longest, max(side // 2 // longest, 2))
+
+
+def sampled(band: Band, scale: float) -> Array:
+    """The nearest pixels of a band or of its middle plane, read in strips; masked where invalid."""
+    *depth, height, width = band.shape
+    middle = [slice(planes // 2, planes // 2 + 1) for planes in depth]
     rows, columns = (
-        ((np.arange(count := max(1, round(n * scale))) + 0.5) * n / count).astype(int) for n in size
-    )
-    strips = np.split(rows, np.flatnonzero(np.diff(rows * size[1] // _STRIP_PIXELS)) + 1)
-    return np.ma.vstack(
-        [
-            read((slice(int(at[0]), int(at[-1]) + 1), slice(0, size[1])))[at - at[0]][:, columns]
-            for at in strips
-        ]
+        ((np.arange(count := max(1, round(n * scale))) + 0.5) * n / count).astype(int)
+        for n in (height, width)
     )
 
+    def read(at: Array) -> Array:
+        tile = band.read((*middle, slice(int(at[0]), int(at[-1]) + 1), slice(0, width)))
+        key = np.ix_(at - at[0], columns)
+        invalid = False if tile.valid is None else ~tile.valid.reshape(-1, width)[key]
+        return np.ma.MaskedArray(tile.pixels.reshape(-1, width)[key], invalid)
 
-def _shown(image: Raster, side: int, *, in_colour: bool) -> Array:
+    strips = np.split(rows, np.flatnonzero(np.diff(rows * width // _STRIP_PIXELS)) + 1)
+    return np.ma.vstack([read(at) for at in strips])
+
+
+def shown_bands(image: Raster) -> list[Band]:
+    """The red, green and blue of the middle frame, or its first band."""
+    frames = image.frames() if image.channel_axis else [image]
+    frame = frames[len(frames) // 2]
+    if frame.channel_axis is None:
+        return [Band(frame)]
+    chosen = [frame.names.index(name) for name in RGB] if {*RGB} <= {*frame.names} else [0]
+    return [Band(frame, None, (len(frame.size), i)) for i in chosen]
+
+
+def shown(bands: Sequence[Band], scale: float, *, in_colour: bool) -> Array:
     """uint8 red, green and blue, stretched to show any depth, and white where invalid."""
-    bands = (in_colour and as_colour(image.planes)) or greyed(image.planes)[:1]
-    values = np.ma.stack([_sampled(band.read, image.size, side) for band in bands], -1)
-    values = np.ma.masked_invalid(values.astype(np.float64))
+    values = np.ma.stack([sampled(band, scale) for band in bands], -1).astype(np.float64)
+    values = np.ma.masked_invalid(values)
+    if not in_colour:
+        values = values.mean(-1, keepdims=True)
     low, high = np.percentile(values.compressed(), (0.5, 99.5)) if values.count() else (0, 0)
     shades = (values.clip(low, high) - low) / (high - low) if high > low else values * 0 + 0.5
-    return np.broadcast_to(255 * shades.filled(1), (*values.shape[:2], 3)).astype(np.uint8)
+    return np.broadcast_to(255 * shades.filled(1), (*values.shape[:2], 3)).astype(np.uint8, "C")

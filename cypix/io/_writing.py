@@ -14,7 +14,7 @@ from cypix._core.image import as_array, is_batch, loaded
 from cypix._core.threads import check_workers
 from cypix._core.types import Array, ImageLike
 from cypix.io._finished import Finished
-from cypix.io._notes import LABELS, MAPS, Notes
+from cypix.io._notes import LABELS, OTHER, Notes
 from cypix.io._outputs import VOLUME_SUFFIXES, suffix_of
 from cypix.io._placement import placement_of, thinned_size
 from cypix.io._raster import Raster
@@ -93,6 +93,7 @@ def write_image(
     if band_names is not None and len(band_names) != len(bands):
         raise ValueError(f"there are {len(band_names)} band_names for {len(bands)} bands")
     dtype, nodata = _storage(bands, path)
+    are_classes = dtype.kind != "f" and 0 in (class_names or {})  # else 0 may be the background
 
     def read(band: int, key: Any) -> Array:
         return np.ma.filled(bands[band][key].astype(dtype, copy=False), nodata)
@@ -104,7 +105,7 @@ def write_image(
         dtype=dtype,
         nodata=nodata,
         palette=palette_of(class_colours or {}, dtype) if len(bands) == 1 else None,
-        notes=_notes(dtype, nodata, class_names, band_names),
+        notes=_notes(LABELS if are_classes else OTHER, nodata, class_names, band_names),
         tags=tags or {},
         placement=placement_of(source, step),
     )
@@ -186,7 +187,7 @@ def create_image(
         dtype=dtype,
         nodata=nodata,
         palette=palette_of(class_colours or {}, dtype) if len(names) < 2 else None,
-        notes=_notes(dtype, nodata, class_names, names),
+        notes=_notes(OTHER if classes is None else LABELS, nodata, class_names, names),
         tags=tags or {},
         placement=placement_of(source, step),
     )
@@ -265,16 +266,14 @@ def _storage(bands: Sequence[Array], path: Path) -> tuple[np.dtype[Any], float |
 
 
 def _notes(
-    dtype: np.dtype[Any],
+    software: str,
     nodata: float | None,
     class_names: Mapping[int, str] | None,
     band_names: Sequence[str] | None,
 ) -> Notes:
-    bands = [str(name) for name in _listed(band_names)]
-    if dtype.kind == "f":
-        return Notes(MAPS, band_names=bands)
     names = {int(number): str(name) for number, name in (class_names or {}).items()}
-    return Notes(LABELS, None if nodata is None else int(nodata), names, bands or ["class"])
+    bands = [str(name) for name in _listed(band_names)] or ["class"] * (software == LABELS)
+    return Notes(software, nodata if isinstance(nodata, int) else None, names, bands)
 
 
 # The commands still use these.
