@@ -1,16 +1,17 @@
 """Model files: JSON and raw arrays under a checksum. docs/model-files.md has the format."""
 
 import hashlib
+import io
 import json
 import math
-import os
 import re
 import struct
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 
 import numpy as np
 
-from cypix._core.atomic import replacing
 from cypix._saving.record import Record
 from cypix._saving.version1 import upgraded
 
@@ -21,67 +22,81 @@ MAX_JSON_BYTES = 2**24
 _MAGIC = b"\x89CYPIX\r\n"
 _HEADER = struct.Struct("<8sIIQ")  # magic, version, bytes of JSON, bytes of arrays
 _DIGEST_BYTES = 32
+_READ_BYTES = 2**22
 _DTYPE = re.compile(r"\|[biu]1|<[iuf][248]|(<U|\|S)[1-9]\d{0,5}")
 _LIMITS = "the limits are 2 GiB, of which 16 MiB of settings"
 
-# What reading an altered file with a right checksum may raise.
-DAMAGE = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 
 
-def write(model: object, path: str | os.PathLike[str]) -> None:
-    """Write a model's records to one file, atomically."""
+def serialized(model: object) -> list[bytes | bytearray]:
+    """The consecutive parts of a model's file."""
     arrays = bytearray()
     text = json.dumps(_encoded(model, arrays), allow_nan=False).encode()
-    parts: list[bytes | bytearray] = [
-        _HEADER.pack(_MAGIC, VERSION, len(text), len(arrays)),
-        text,
-        arrays,
-    ]
+    parts: list[bytes | bytearray] = [_HEADER.pack(_MAGIC, VERSION, len(text), len(arrays))]
+    parts += [text, arrays]
     if len(text) > MAX_JSON_BYTES or sum(map(len, parts)) + _DIGEST_BYTES > MAX_FILE_BYTES:
         raise ValueError(f"the model is too large for a model file: {_LIMITS}")
     digest = hashlib.sha256()
-    with replacing(path) as draft, draft.open("wb") as file:
-        for part in parts:
-            digest.update(part)
-            file.write(part)
-        file.write(digest.digest())
+    for part in parts:
+        digest.update(part)
+    return [*parts, digest.digest()]
 
 
-def read(path: str | os.PathLike[str]) -> Any:
-    """A file's tree of current records and plain values."""
-    with open(os.fspath(path), "rb") as file:
-        header = file.read(_HEADER.size)
-        text_bytes, array_bytes = _checked_sizes(header, os.fstat(file.fileno()).st_size, path)
-        body = memoryview(file.read(text_bytes + array_bytes))
-        digest = hashlib.sha256(header)
-        digest.update(body)
-        if digest.digest() != file.read(_DIGEST_BYTES):
-            raise ValueError(f"{path} was altered or damaged: its checksum does not match")
+def read(file: IO[bytes], name: str) -> Any:
+    """A file's tree of current records and plain values. Errors call the file `name`."""
+    if isinstance(file, io.TextIOBase):
+        raise TypeError(f"{name} is open for text: open it with mode 'rb'")
+    header = bytes(_next_bytes(file, _HEADER.size))
+    version, text_bytes, array_bytes = _checked_header(header, name)
+    expected = text_bytes + array_bytes + _DIGEST_BYTES
+    rest = memoryview(_next_bytes(file, expected + 1))
+    if len(rest) != expected:
+        fault = "truncated" if len(rest) < expected else "oversized"
+        raise ValueError(
+            f"{name} is {fault}, or was altered: it should have {len(header) + expected:,} bytes"
+        )
+    body, digest = rest[:-_DIGEST_BYTES], hashlib.sha256(header)
+    digest.update(body)
+    if digest.digest() != rest[-_DIGEST_BYTES:]:
+        raise ValueError(f"{name} was altered or damaged: its checksum does not match")
+    with refusing_damage(name):
+        return _Decoder(body[text_bytes:], version).decoded(json.loads(bytes(body[:text_bytes])))
+
+
+@contextmanager
+def refusing_damage(name: str) -> Iterator[None]:
+    """Turn whatever an altered file with a right checksum may raise into one ValueError."""
     try:
-        decoder = _Decoder(body[text_bytes:], _HEADER.unpack(header)[1])
-        return decoder.decoded(json.loads(bytes(body[:text_bytes])))
-    except DAMAGE as error:
-        raise ValueError(f"{path} was altered, or is from a newer cypix: {error}") from error
+        yield
+    except _DAMAGE as error:
+        raise ValueError(f"{name} was altered, or is from a newer cypix: {error}") from error
 
 
-def _checked_sizes(header: bytes, file_bytes: int, path: object) -> tuple[int, int]:
+def _next_bytes(file: IO[bytes], count: int) -> bytearray:
+    """Up to `count` bytes. A stream may give fewer at a time, and a header may promise too many."""
+    content = bytearray()
+    while len(content) < count and (piece := file.read(min(count - len(content), _READ_BYTES))):
+        content += piece
+    return content
+
+
+def _checked_header(header: bytes, name: str) -> tuple[int, int, int]:
+    """The version, and the lengths of the JSON and of the arrays."""
     if not _MAGIC.startswith(header[: len(_MAGIC)]):
-        raise ValueError(f"{path} is not a cypix model file, or was altered")
+        raise ValueError(f"{name} is not a cypix model file, or was altered")
     if len(header) < _HEADER.size:
-        raise ValueError(f"{path} is truncated: it has only {file_bytes} bytes")
+        raise ValueError(f"{name} is truncated: it has only {len(header)} bytes")
     _, version, text_bytes, array_bytes = _HEADER.unpack(header)
     if version > VERSION:
         raise ValueError(
-            f"{path} has format version {version}, newer than the {VERSION} that this cypix "
+            f"{name} has format version {version}, newer than the {VERSION} that this cypix "
             f"reads: upgrade cypix"
         )
-    expected = _HEADER.size + text_bytes + array_bytes + _DIGEST_BYTES
-    if max(file_bytes, expected) > MAX_FILE_BYTES or text_bytes > MAX_JSON_BYTES:
-        raise ValueError(f"{path} is oversized, or was altered: {_LIMITS}")
-    if file_bytes != expected:
-        fault = "truncated" if file_bytes < expected else "oversized"
-        raise ValueError(f"{path} is {fault}, or was altered: {file_bytes} bytes, not {expected}")
-    return text_bytes, array_bytes
+    file_bytes = _HEADER.size + text_bytes + array_bytes + _DIGEST_BYTES
+    if file_bytes > MAX_FILE_BYTES or text_bytes > MAX_JSON_BYTES:
+        raise ValueError(f"{name} is oversized, or was altered: {_LIMITS}")
+    return version, text_bytes, array_bytes
 
 
 def _encoded(value: Any, arrays: bytearray) -> Any:

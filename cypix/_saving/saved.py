@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import IO, Any, ClassVar, cast
 
+from cypix._core.atomic import check_model_name, replacing
 from cypix._core.estimator import Estimator
-from cypix._saving.container import write
+from cypix._core.snapshots import on_snapshot
+from cypix._saving.container import serialized
 from cypix._saving.record import Record
 
 
@@ -19,14 +21,22 @@ class Saved(Estimator):
     _kind: ClassVar[str]
     _saved: ClassVar[tuple[str, ...]] = ()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file for `cypix.load`, atomically and without pickle.
+    @on_snapshot
+    def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
+        """Write the fitted model to one file for `cypix.load`, without pickle.
 
         Args:
-            path: The file to write, which by custom ends in `.cypix`.
+            path: The name of the file, which by custom ends in `.cypix`; it is written whole or
+                not at all. Or a file object that is open for writing bytes.
         """
         self._check_fitted()
-        write(self, path)
+        parts = serialized(self)
+        if hasattr(path, "write"):
+            cast(IO[bytes], path).write(b"".join(parts))
+            return
+        check_model_name(path)
+        with replacing(path) as draft, draft.open("wb") as file:
+            file.writelines(parts)
 
     def _record(self) -> Record | None:
         if "_kind" not in vars(type(self)):

@@ -3,7 +3,10 @@
 Version 1 stored each object's Python class and every attribute that ended in an underscore.
 """
 
+import math
 from typing import Any
+
+import numpy as np
 
 from cypix._saving.record import Record
 
@@ -14,9 +17,8 @@ _KINDS = {
     "LinearDiscriminant": "linear_discriminant",
     "KNeighbors": "k_neighbors",
     "ExtendedNeighbors": "extended_neighbors",
-    "KernelDiscriminant": "kernel_discriminant",
-    "NeighborIndex": "neighbor_index",
-    "Space": "space",
+    "KernelDiscriminant": "kernel_ridge",
+    "Space": "feature_space",
     "Neighbors": "neighbors",
     "BoxMeans": "box_means",
     "LocalDifferences": "local_differences",
@@ -33,9 +35,11 @@ _KINDS = {
 
 def upgraded(name: str, settings: dict[str, Any], attributes: dict[str, Any]) -> Record:
     """The current record of one object, whose own parts have been upgraded already."""
+    fields = {key.strip("_"): value for key, value in attributes.items()}
+    if name == "NeighborIndex":
+        return Record(name, settings, fields)  # its classifier takes it apart
     if name not in _KINDS:
         raise ValueError(f"it holds an unknown class, {name[:80]!r}")
-    fields = {key.strip("_"): value for key, value in attributes.items()}
     if name == "Bank":
         settings = _bank(**settings)
     elif name == "GLCM":
@@ -45,8 +49,46 @@ def upgraded(name: str, settings: dict[str, Any], attributes: dict[str, Any]) ->
     elif name == "PixelClassifier" and fields:
         fields["bank"].settings["per_pixel"] = True
     elif name == "TextureClassifier" and fields:
-        fields |= _notes(fields)
+        fields |= _notes(fields) | _texture_fields(settings, fields)
+    elif name in ("KNeighbors", "ExtendedNeighbors") and fields:
+        fields = _neighbors(fields)
+    elif name == "Space":
+        settings = {"blocks": [(kind, width, 1.0) for kind, width in settings["blocks"]]}
+    elif name == "KernelDiscriminant":
+        settings = fields["space"].settings
+        fields["familiar_distance"] = math.inf  # its confidence did not fall with distance
     return Record(_KINDS[name], settings, fields)
+
+
+def _texture_fields(settings: dict[str, Any], fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 measured images as they were. Its default features had `means`, and colour."""
+    by_default, bands = fields["means"] is not None, len(fields["bank"].settings["learned"])
+    return {
+        "cues": ["colour"] if by_default and bands > 1 else [],
+        "even_light": False,
+        "augmented": by_default and settings["classifier"] is None,
+        "image_shape": None,
+        "familiar_distance": None,
+    }
+
+
+def _neighbors(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 stored the search tree, in whose order equal rows were one point."""
+    index = fields.pop("index")
+    metric, tree = index.settings["metric"], index.fields
+    members, weights = tree["members"], tree["weights"]
+    if not 0 < weights.min() <= weights.max() <= len(members) == weights.sum():
+        raise ValueError("its search tree is inconsistent")
+    point_of_row = np.repeat(np.arange(len(weights)), weights)[np.argsort(members)]
+    rows = tree["points"][point_of_row]
+    if "radii" in fields:
+        fields["squared_radii"] = fields.pop("radii")[point_of_row]
+        fields["own_shares"] = fields.pop("losses")[point_of_row] / 2**32
+    return fields | {
+        "metric": metric,
+        "rows": rows * rows if metric == "hellinger" else rows,  # it stored their square roots
+        "labels": tree["labels"][point_of_row],
+    }
 
 
 def _notes(fields: dict[str, Any]) -> dict[str, Any]:

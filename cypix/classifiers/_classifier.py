@@ -1,6 +1,6 @@
 """What the classifiers on tables share."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,12 +16,20 @@ class Classifier(Saved):
     classes_: Array
     n_features_in_: int
 
+    _saved: ClassVar[tuple[str, ...]] = ("classes", "n_features_in", "feature_names_in")
+
     def predict(self, X: Any) -> Array:
         """The class of each row of `X`."""
         raise NotImplementedError
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the rows of `X` whose predicted class is the one in `y`."""
+        """The share of rows that are classified right.
+
+        Args:
+            X: A table of shape (rows, columns), with the columns that `fit` had.
+            y: The true class of each row. One that `fit` never saw counts as an error.
+            sample_weight: How much each row counts; by default all count alike.
+        """
         predicted = self.predict(X)
         right = predicted == check_labels(y, len(predicted))
         if sample_weight is None:

@@ -7,16 +7,15 @@ decide. So the tree, and the BLAS that helps to build and enter it, affect only 
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cypix._core.checks import check_choice
+from cypix._core.estimator import Estimator
 from cypix._core.threads import run, stage
 from cypix._core.types import Array, Progress
-from cypix._saving.checks import expect, stored_array, stored_number
-from cypix._saving.saved import Saved
-from cypix.classifiers._table import MAX_VALUE, batches
+from cypix.classifiers._table import batches
 from cypix.classifiers._tree import LANES, bounding_boxes, group_equal_rows, split_into_leaves
 from cypix_ext.classify import nearest as kernels
 
@@ -33,7 +32,8 @@ _TERMS = {
 _LEADING = slice(kernels.BOX_COLUMNS)  # the coordinates by which the tree splits
 _ROUNDING = 2.0**-24  # of float32
 _EXTENT = 1e6  # the rows' greatest coordinate: squares have room both above and below
-_FAR = 1e15  # the greatest coordinate of a query
+_TYPICAL_EXTENT = 1e3  # but a typical row's is at least this, however far a few others lie
+_FAR = kernels.FAR  # coordinates are clipped to this
 
 
 class Found(NamedTuple):
@@ -47,7 +47,7 @@ class Found(NamedTuple):
     distances: Array
 
 
-class NeighborIndex(Saved):
+class NeighborIndex(Estimator):
     """A table's rows, ready to be searched. Rows equal in values and label become one point.
 
     Attributes:
@@ -57,21 +57,6 @@ class NeighborIndex(Saved):
             rotation or an order of the columns.
         leaves_, boxes_, split_columns_, split_values_: The tree.
     """
-
-    _kind = "neighbor_index"
-    _saved = (
-        "points",
-        "labels",
-        "weights",
-        "members",
-        "centre",
-        "scale",
-        "axes",
-        "leaves",
-        "boxes",
-        "split_columns",
-        "split_values",
-    )
 
     def __init__(self, metric: str = "euclidean") -> None:
         self.metric = metric
@@ -106,6 +91,19 @@ class NeighborIndex(Saved):
             )
         self.boxes_ = bounding_boxes(self.leaves_)
         return self
+
+    def point_of_each_row(self) -> Array:
+        """For each row of the indexed table, the point that stands for it."""
+        points = np.empty(len(self.members_), np.int64)
+        points[self.members_] = np.repeat(np.arange(len(self.points_)), self.weights_)
+        return points
+
+    def training_rows(self) -> tuple[Array, Array]:
+        """A table and its class indices, from which `fit` makes this index again."""
+        points = self.point_of_each_row()
+        values = self.points_[points]
+        # The root of a rounded square is the number itself, so Hellinger's points keep their bits.
+        return values * values if self.metric == "hellinger" else values, self.labels_[points]
 
     def nearest(
         self, table: Array, k: int, workers: int = 1, progress: Progress = None
@@ -211,9 +209,14 @@ class NeighborIndex(Saved):
         middle = np.median(sample[:: 1 + len(sample) // 128], axis=0)
         self.centre_ = np.zeros(columns) if term == kernels.CHI_SQUARE else middle
         extent = max((values.max(0) - self.centre_).max(), (self.centre_ - values.min(0)).max())
+        sample -= middle
+        sizes = np.abs(sample).max(axis=1)
+        if sizes.any():
+            extent = min(extent, np.median(sizes[sizes > 0]) * (_EXTENT / _TYPICAL_EXTENT))
         self.scale_ = _EXTENT / max(float(extent), 1e-90)
-        sample -= sample.mean(axis=0)
         sample *= self.scale_
+        sample.clip(-_EXTENT, _EXTENT, out=sample)
+        sample -= sample.mean(axis=0)
         # A rotation costs a query as much as `columns` more rows would.
         if term == kernels.SQUARES and columns <= min(len(distinct) // 2, 2048):
             self.axes_ = np.linalg.eigh(sample.T @ sample)[1][:, ::-1].copy()
@@ -226,43 +229,6 @@ class NeighborIndex(Saved):
         axes = self.axes_[..., which]
         turned = moved @ axes if axes.ndim == 2 else moved.take(axes, axis=1)
         return turned.clip(-_FAR, _FAR, out=turned).astype(np.float32)
-
-    def _check_state(self) -> None:
-        expect(self, "metric", isinstance(self.metric, str) and self.metric in _TERMS)
-        # Chi-square divides by sums of coordinates, so nothing may make one negative.
-        signed = self.metric != "chi_square"
-        least, lowest = (-MAX_VALUE, -_FAR) if signed else (0, 0)
-        values = stored_array(self, "points_", "float32 float64", (None, None), least, MAX_VALUE)
-        points, columns = values.shape
-        rows = len(stored_array(self, "members_", "int64", (None,), 0))
-        expect(self, "members_", self.members_.max() < rows)
-        stored_array(self, "labels_", "int64", (points,), 0)
-        expect(
-            self,
-            "weights_",
-            stored_array(self, "weights_", "int64", (points,), 1, rows).sum() == rows,
-        )
-        stored_array(self, "centre_", "float64", (columns,), least, -least)
-        stored_number(self, "scale_", float, 1e-150, 1e100)
-        if signed and np.ndim(getattr(self, "axes_", 0)) == 2:
-            stored_array(self, "axes_", "float64", (columns, columns), -2, 2)
-        else:
-            stored_array(self, "axes_", "int64", (columns,), 0, columns - 1)
-        leaves, box_columns = -(-points // LANES), min(columns, kernels.BOX_COLUMNS)
-        stored_array(self, "leaves_", "float32", (leaves, columns, LANES), lowest, _FAR)
-        stored_array(self, "boxes_", "float32", (leaves, 2, 2, box_columns), lowest, _FAR)
-        stored_array(self, "split_columns_", "int64", (leaves,), 0, box_columns - 1)
-        stored_array(self, "split_values_", "float32", (leaves,))
-
-
-def check_index(owner: Any) -> NeighborIndex:
-    """A classifier's `index_`, checked in itself and against its classes and columns."""
-    index: Any = getattr(owner, "index_", None)
-    expect(owner, "index_", isinstance(index, NeighborIndex))
-    index._check_state()
-    expect(owner, "n_features_in_", index.points_.shape[1] == owner.n_features_in_)
-    expect(owner, "classes_", index.labels_.max() == len(owner.classes_) - 1)
-    return index
 
 
 def spans(starts: Array, lengths: Array) -> Array:

@@ -1,14 +1,16 @@
 """The extended nearest neighbour rule of Tang and He (2015)."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 
+from cypix._core.snapshots import atomic_fit, on_snapshot
 from cypix._core.threads import run
 from cypix._core.types import Array, Progress
 from cypix._saving.checks import expect, stored_array, stored_number
-from cypix.classifiers._classifier import Classifier
-from cypix.classifiers._index import MAX_K, NeighborIndex, check_index
+from cypix.classifiers._index import MAX_K, NeighborIndex
+from cypix.classifiers._indexed import IndexedClassifier
 from cypix.classifiers._table import batches, check_examples
 from cypix.classifiers._votes import check_k, count_votes, votes_of_others
 
@@ -16,7 +18,7 @@ from cypix.classifiers._votes import check_k, count_votes, votes_of_others
 _ONE = 2**32
 
 
-class ExtendedNeighbors(Classifier):
+class ExtendedNeighbors(IndexedClassifier):
     """Classify a row by its k nearest rows, and also by the rows that would count it among theirs.
 
     Class i has n_i rows, and T_i is the share of their neighbours that are of class i too. Of a
@@ -32,6 +34,7 @@ class ExtendedNeighbors(Classifier):
         k: The number of neighbours, up to 4,096.
 
     Attributes:
+        classes_: The sorted labels.
         counts_, coherence_: Each class's n_i and T_i.
 
     Example:
@@ -46,7 +49,6 @@ class ExtendedNeighbors(Classifier):
     Tang and He, "ENN: extended nearest neighbor method for pattern recognition", 2015.
     """
 
-    index_: NeighborIndex
     k_: int
     counts_: Array
     coherence_: Array
@@ -54,23 +56,21 @@ class ExtendedNeighbors(Classifier):
     losses_: Array  # the share of its own class among the rows at that distance, in fixed point
 
     _kind = "extended_neighbors"
-    _saved = (
-        "classes",
-        "n_features_in",
-        "feature_names_in",
-        "index",
-        "k",
-        "counts",
-        "coherence",
-        "radii",
-        "losses",
-    )
+    _saved = (*IndexedClassifier._saved, "k", "counts", "coherence")
 
     def __init__(self, k: int = 3) -> None:
         self.k = k
 
+    @atomic_fit
     def fit(self, X: Any, y: Any, *, workers: int = 1, progress: Progress = None) -> Self:
-        """Index a copy of the rows of `X`, whose labels are `y`, and find each one's neighbours."""
+        """Index a copy of labelled rows, and find each one's neighbours.
+
+        Args:
+            X: A table of finite real numbers, of shape (rows, columns).
+            y: A whole number or a string for each row. There must be two or more classes.
+            workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+            progress: A function to call with the share of the work that is done, from 0 to 1.
+        """
         table, classes, indices = check_examples(X, y)
         k = check_k(self.k, len(table) - 1, "other rows")
         index = NeighborIndex().fit(table, indices)
@@ -89,8 +89,15 @@ class ExtendedNeighbors(Classifier):
         self.radii_, self.losses_ = radii.copy(), _fixed(losses)
         return self._note_column_names(X)
 
+    @on_snapshot
     def predict(self, X: Any, *, workers: int = 1, progress: Progress = None) -> Array:
-        """The class of each row of `X`. A tie goes to the lowest class."""
+        """The class of each row. A tie goes to the lowest class.
+
+        Args:
+            X: A table of shape (rows, columns), with the columns that `fit` had.
+            workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+            progress: A function to call with the share of the work that is done, from 0 to 1.
+        """
         table = self._check_queries(X)
         parts = batches(len(table), max(16, table.shape[1] / 4, 2 * len(self.classes_)))
         chosen = run(lambda rows: self._choose(table[rows], workers), parts, progress=progress)
@@ -117,19 +124,35 @@ class ExtendedNeighbors(Classifier):
             cells, weights = (found.points, training.labels_[seekers]), training.weights_[seekers]
             np.add.at(accepting, cells, weights)
             np.add.at(losing, cells, weights * self.losses_[seekers])
-        points = np.empty(len(queries), np.int64)
-        points[targets.members_] = np.repeat(np.arange(len(accepting)), targets.weights_)
+        points = targets.point_of_each_row()
         return accepting[points], losing[points] / _ONE
+
+    def _fields(self) -> dict[str, Any]:
+        # These could be derived, but only by searching for every row's neighbours again.
+        points = self.index_.point_of_each_row()
+        by_row = {"squared_radii": self.radii_[points], "own_shares": self.losses_[points] / _ONE}
+        return super()._fields() | by_row
+
+    def _restore(self, fields: Mapping[str, Any]) -> None:
+        others = dict(fields)
+        radii, shares = others.pop("squared_radii"), others.pop("own_shares")
+        super()._restore(others)
+        index = self.index_
+        expect(self, "radii_", radii.shape == shares.shape == index.members_.shape)
+        expect(
+            self, "losses_", shares.dtype == np.float64 and 0 <= shares.min() <= shares.max() <= 1
+        )
+        rows = index.members_[np.cumsum(index.weights_) - 1]  # one for each point
+        self.radii_, self.losses_ = radii[rows], _fixed(shares[rows])
+        stored_array(self, "radii_", "float64", rows.shape, 0)
 
     def _check_state(self) -> None:
         super()._check_state()
-        index, classes = check_index(self), len(self.classes_)
+        index, classes = self.index_, len(self.classes_)
         expect(self, "index_", index.metric == "euclidean")
         stored_number(self, "k_", int, 1, min(len(index.members_) - 1, MAX_K))
         stored_array(self, "counts_", "int64", (classes,), 1, len(index.members_))
         stored_array(self, "coherence_", "float64", (classes,), 0, 1)
-        stored_array(self, "radii_", "float64", (len(index.points_),), 0)
-        stored_array(self, "losses_", "int64", (len(index.points_),), 0, _ONE)
 
 
 def _fixed(shares: Array) -> Array:

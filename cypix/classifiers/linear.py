@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from cypix._core.checks import check_choice, check_real, check_sequence
+from cypix._core.snapshots import atomic_fit, on_snapshot
 from cypix._core.types import Array
 from cypix._saving.checks import expect, stored_array, stored_number
 from cypix.classifiers._classifier import Classifier
@@ -65,16 +66,8 @@ class LinearDiscriminant(Classifier):
 
     _kind = "linear_discriminant"
     _saved = (
-        "classes",
-        "n_features_in",
-        "feature_names_in",
-        "coef",
-        "intercept",
-        "shrinkage",
-        "temperature",
-        "counts",
-        "means",
-        "scatter",
+        *(*Classifier._saved, "coef", "intercept", "shrinkage", "temperature"),
+        *("counts", "means", "scatter"),
     )
 
     def __init__(
@@ -84,15 +77,25 @@ class LinearDiscriminant(Classifier):
         self.shrinkage = shrinkage
         self.priors = priors
 
+    @atomic_fit
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from the rows of `X` and their labels `y`, forgetting any earlier fit."""
+        """Learn from labelled rows, forgetting any earlier fit.
+
+        Args:
+            X: A table of finite real numbers, of shape (rows, columns).
+            y: A whole number or a string for each row. There must be two or more classes.
+        """
         table, classes, indices = check_examples(X, y)
         return self._learn(classes, _moments(table, indices, len(classes)))._note_column_names(X)
 
+    @atomic_fit
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Learn from more rows. A batch may hold one class, or new ones.
+        """Learn from more rows, as if `fit` had been given them with the earlier ones.
 
-        `classes` names labels to list in `classes_` already. None is predicted until it has rows.
+        Args:
+            X: A table of finite real numbers, of shape (rows, columns).
+            y: The label of each row. A batch may hold only one class, or new ones.
+            classes: Labels to list in `classes_` already. None is predicted until it has rows.
         """
         fitted = self.__sklearn_is_fitted__()
         table = self._check_queries(X) if fitted else check_table(X)
@@ -111,8 +114,13 @@ class LinearDiscriminant(Classifier):
         self._learn(known, moments)
         return self if fitted else self._note_column_names(X)
 
+    @on_snapshot
     def decision_function(self, X: Any) -> Array:
-        """The scores of each row: (rows,) for two classes and otherwise (rows, classes)."""
+        """The scores, as float64: (rows,) for two classes, and otherwise (rows, classes).
+
+        Args:
+            X: A table of shape (rows, columns), with the columns that `fit` had.
+        """
         table = self._check_queries(X)
         check_several(int(np.count_nonzero(self.counts_)))
         # Users may assign weights of their own.
@@ -128,13 +136,23 @@ class LinearDiscriminant(Classifier):
             )
         return scores[:, 0] if len(weights) == 1 else scores
 
+    @on_snapshot
     def predict(self, X: Any) -> Array:
-        """The class of each row of `X`. A tie goes to the lowest class."""
+        """The class of each row. A tie goes to the lowest class.
+
+        Args:
+            X: A table of shape (rows, columns), with the columns that `fit` had.
+        """
         scores = self.decision_function(X)
         return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
+    @on_snapshot
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class for each row, as (rows, classes)."""
+        """The probability of each of `classes_`, as float64 of shape (rows, classes).
+
+        Args:
+            X: A table of shape (rows, columns), with the columns that `fit` had.
+        """
         scores = self.decision_function(X)
         with np.errstate(over="ignore"):
             scores /= self.temperature_

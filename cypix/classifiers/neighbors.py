@@ -5,14 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
+from cypix._core.snapshots import atomic_fit, on_snapshot
 from cypix._core.types import Array, Progress
-from cypix.classifiers._classifier import Classifier
-from cypix.classifiers._index import NeighborIndex, check_index, spans
+from cypix.classifiers._index import NeighborIndex, spans
+from cypix.classifiers._indexed import IndexedClassifier
 from cypix.classifiers._table import check_examples
 from cypix.classifiers._votes import Votes, check_k, count_votes, votes_of_others
 
 
-class KNeighbors(Classifier):
+class KNeighbors(IndexedClassifier):
     """Classify a row by the majority of the k nearest training rows.
 
     The search is exact, and the order of the training rows never matters: all rows at the k-th
@@ -23,51 +24,82 @@ class KNeighbors(Classifier):
         metric: "euclidean", "manhattan", or for histograms "hellinger",
             `sqrt(sum((sqrt(a) - sqrt(b))**2) / 2)`, or "chi_square", `sum((a - b)**2 / (a + b))`.
 
+    Attributes:
+        classes_: The sorted labels.
+
     Example:
         >>> model = KNeighbors(k=2).fit([[0], [2], [2], [2]], ["a", "a", "b", "b"])
         >>> model.predict([[0.5]]).tolist(), model.predict_proba([[0.5]]).round(3).tolist()
         (['a'], [[0.667, 0.333]])
+
+    Cover and Hart, "Nearest neighbor pattern classification", 1967.
     """
 
-    index_: NeighborIndex
-
     _kind = "k_neighbors"
-    _saved = ("classes", "n_features_in", "feature_names_in", "index")
 
     def __init__(self, k: int = 5, metric: str = "euclidean") -> None:
         self.k = k
         self.metric = metric
 
+    @atomic_fit
     def fit(self, X: Any, y: Any) -> Self:
-        """Index a copy of the rows of `X`, whose labels are `y`."""
+        """Index a copy of labelled rows, forgetting any earlier fit.
+
+        Args:
+            X: A table of finite real numbers, of shape (rows, columns).
+            y: A whole number or a string for each row. There must be two or more classes.
+        """
         table, classes, indices = check_examples(X, y)
         check_k(self.k, len(table))
         self.index_ = NeighborIndex(self.metric).fit(table, indices)
         self.classes_, self.n_features_in_ = classes, table.shape[1]
         return self._note_column_names(X)
 
+    @on_snapshot
     def predict(self, X: Any, *, workers: int = 1, progress: Progress = None) -> Array:
-        """The class of each row of `X`."""
+        """The class of each row.
+
+        Args:
+            X: A table of shape (rows, columns), with the columns that `fit` had.
+            workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+            progress: A function to call with the share of the work that is done, from 0 to 1.
+        """
         table, k = self._check_search(X, self.k)
         predicted = np.empty(len(table), self.classes_.dtype)
         for votes in self._votes(table, k, workers, progress):
             predicted[votes.queries] = self.classes_[votes.numerators(k).argmax(axis=1)]
         return predicted
 
+    @on_snapshot
     def predict_proba(self, X: Any, *, workers: int = 1, progress: Progress = None) -> Array:
-        """Each class's share of each row's k votes, as (rows, classes)."""
+        """Each class's share of each row's k votes, as float64 of shape (rows, classes).
+
+        Args:
+            X: A table of shape (rows, columns), with the columns that `fit` had.
+            workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+            progress: A function to call with the share of the work that is done, from 0 to 1.
+        """
         table, k = self._check_search(X, self.k)
         shares = np.empty((len(table), len(self.classes_)))
         for votes in self._votes(table, k, workers, progress):
             shares[votes.queries] = votes.shares(k)
         return shares
 
+    @on_snapshot
     def kneighbors(
         self, X: Any, k: int | None = None, *, workers: int = 1, progress: Progress = None
     ) -> tuple[Array, Array]:
-        """(distances, row numbers) of each row's k nearest training rows, both (rows, k).
+        """Find each row's nearest training rows.
 
-        The nearest comes first, and of rows equally near, the one that came first in `fit`.
+        Args:
+            X: A table of shape (rows, columns), with the columns that `fit` had.
+            k: How many to find; by default the model's own `k`.
+            workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+            progress: A function to call with the share of the work that is done, from 0 to 1.
+
+        Returns:
+            Their float64 distances and their int64 row numbers, both of shape (rows, k). The
+            nearest comes first, and of rows equally near, the one that came first in `fit`.
         """
         table, k = self._check_search(X, self.k if k is None else k)
         index = self.index_
@@ -96,10 +128,6 @@ class KNeighbors(Classifier):
         searches = self.index_.nearest(table, k, workers, progress)
         return count_votes(self.index_, searches, len(self.classes_))
 
-    def _check_state(self) -> None:
-        super()._check_state()
-        check_index(self)
-
 
 def edit_neighbors(
     X: Any,
@@ -112,7 +140,16 @@ def edit_neighbors(
 ) -> tuple[Array, Array]:
     """Drop, all at once, every row that the majority of its k nearest others misclassifies.
 
-    This clears mislabelled rows from a training set. Ties and `metric` are as in `KNeighbors`.
+    This clears mislabelled rows from a training set. All rows at the k-th distance share the
+    remaining votes equally, and a tied vote goes to the lowest class.
+
+    Args:
+        X: A table of finite real numbers, of shape (rows, columns).
+        y: A whole number or a string for each row. There must be two or more classes.
+        k: The number of neighbours, up to 4,096.
+        metric: "euclidean", "manhattan", or for histograms "hellinger" or "chi_square".
+        workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+        progress: A function to call with the share of the work that is done, from 0 to 1.
 
     Returns:
         The rows of `X` and the labels of `y` that are kept, in their order.

@@ -8,7 +8,7 @@ import numpy as np
 
 from cypix._core.estimator import clone
 from cypix._core.snapshots import on_snapshot, with_state
-from cypix._core.types import Array
+from cypix._core.types import Array, ChannelAxis
 from cypix._saving.checks import expect
 from cypix._saving.saved import Saved
 from cypix.features._bank import ANY_TYPE, Bank
@@ -32,7 +32,7 @@ class ImageModel(Saved):
         metadata_: A dict for plain values of your own. It is saved, and cypix never reads it.
     """
 
-    channel_axis: int | None
+    channel_axis: ChannelAxis
     classes_: Array
     class_names_: dict[Any, str]
     class_colors_: dict[Any, int]
@@ -65,7 +65,7 @@ class ImageModel(Saved):
         return None if pixel_type == ANY_TYPE else pixel_type
 
     @on_snapshot
-    def with_channel_axis(self, channel_axis: int | None) -> Self:
+    def with_channel_axis(self, channel_axis: ChannelAxis) -> Self:
         """The same fitted model, for images that have their bands on another axis.
 
         Args:

@@ -1,4 +1,9 @@
-"""Nearest neighbours and linear scores of tables."""
+"""The loops of the classifiers on tables.
+
+`nearest` searches the k-d tree that `cypix/classifiers/_tree.py` lays out: it screens candidates in
+float32, and decides among them in float64. `scores` gives linear scores and their softmax, summed
+in a fixed order. The callers allocate every array, a batch of rows at a time.
+"""
 
 from cypix_ext import fastest_builds
 

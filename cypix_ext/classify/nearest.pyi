@@ -1,5 +1,6 @@
 from cypix._core.types import Array
 
+FAR: float
 LANES: int
 BOX_COLUMNS: int
 SQUARES: int

@@ -10,6 +10,8 @@ cpdef enum:
     LANES = 32  # the rows of a leaf, and the queries that walk the tree together
     BOX_COLUMNS = 16  # the most columns that a node's box bounds
 
+FAR = 1e15  # the caller clips coordinates to this, so that their squares fit in float32
+
 cdef enum:
     STRIDE = 16  # the columns summed between looks at whether a leaf can be given up
 
@@ -72,13 +74,17 @@ cdef inline void offer(double* heap, Py_ssize_t k, double distance, int64_t weig
 
 cdef inline void set_reach(term_t* kind, Search* search) noexcept nogil:
     # Errors add by the triangle inequality, which holds for the roots of sums of squares.
-    cdef double reach
+    # A row that was clipped seems nearer than it is, so it must not bound the search. Its distance is
+    # still over `clipped`: (FAR / 2)^2 for squares, and at least FAR / 6 otherwise.
+    cdef double reach, clipped = 1e14
+    if term_t is char:
+        clipped = 1e28
     if term_t is short:
         reach = (search.heap[0] + search.slack) * search.stretch
     else:
         reach = (sqrt(search.heap[0]) + search.slack) * search.stretch
         reach *= reach
-    search.reach = <float>(reach if reach < 1e38 else 1e38)
+    search.reach = <float>(reach if reach < clipped else 1e38)
 
 
 cdef inline void drop_unreachable(Search* search) noexcept nogil:

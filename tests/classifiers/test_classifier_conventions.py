@@ -1,7 +1,8 @@
 """What every classifier on tables does alike."""
 
-import copy
 import pickle
+import sys
+import threading
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from numpy.testing import assert_array_equal
 import cypix
 from cypix import ExtendedNeighbors, KNeighbors, LinearDiscriminant
 from cypix._core.estimator import clone
+from cypix._saving.container import refusing_damage
 
 MODELS = [
     LinearDiscriminant(),
@@ -123,16 +125,37 @@ def alterations(value):
         yield value[::-1].copy(), False
 
 
-def test_altered_state_is_refused_or_harmless(model):
-    damaged = copy.deepcopy(model.fit(X, Y))
-    for owner in [damaged, damaged.index_] if hasattr(model, "index_") else [damaged]:
-        for name, value in [item for item in vars(owner).items() if item[0].endswith("_")]:
-            for other, must_refuse in alterations(value):
-                setattr(owner, name, other)
-                try:
-                    damaged._check_state()
-                except ValueError:
-                    continue
-                assert not must_refuse, (name, other)
-                assert np.isin(damaged.predict(X), damaged.classes_).all()
-            setattr(owner, name, value)
+def test_altered_fields_are_refused_or_harmless(model):
+    fields = model.fit(X, Y)._fields()
+    for name, value in fields.items():
+        for other, must_refuse in alterations(value):
+            damaged = clone(model)
+            try:
+                with refusing_damage("it"):
+                    damaged._restore(fields | {name: other})
+            except ValueError:
+                continue
+            assert not must_refuse, (name, other)
+            assert np.isin(damaged.predict(X), damaged.classes_).all()
+
+
+def test_a_refit_is_seen_whole_or_not_at_all(model):
+    sets = [(X, Y), (X[:50] + 30, np.arange(50) % 4 + 5)]
+    answers = [model.fit(*each).predict(X).tolist() for each in sets]
+    refits = threading.Thread(target=lambda: [model.fit(*each) for each in sets * 20])
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    refits.start()
+    try:
+        while refits.is_alive():
+            assert model.predict(X).tolist() in answers
+    finally:
+        sys.setswitchinterval(interval)
+        refits.join()
+
+
+def test_a_failed_refit_changes_nothing(model):
+    expected = model.fit(X, Y).predict(X)
+    with pytest.raises(ValueError, match="one class"):
+        model.fit(X[:, :2], 0 * Y)
+    assert_array_equal(model.predict(X), expected)

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import cKDTree
 
 from cypix import KNeighbors, edit_neighbors
+from cypix.classifiers import _index
 
 
 def assert_equals_twin(X, y, queries, k, metric):
@@ -55,6 +56,29 @@ def test_queries_far_from_every_row(metric):
     assert_equals_twin(
         X, np.arange(200) % 3, np.r_[queries, X[:9] * np.logspace(4, 20, 9)[:, None]], 3, metric
     )
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("k", [3, 197])
+def test_a_few_rows_far_from_all_others(metric, k):
+    X = np.random.default_rng(0).random((200, 3))
+    X[:7, 0] = 1e11, 1e13, 2e13, 1e20, 3e20, 1e30, 1e130
+    assert_equals_twin(X, np.arange(200) % 3, np.r_[X[:12], X[:12] * 0.7], k, metric)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_a_huge_value_leaves_other_queries_few_candidates(metric, monkeypatch):
+    X = np.random.default_rng(0).random((2_000, 4))
+    X[0, 1] = 1e20
+    decided, decide = [], _index.kernels.decide
+
+    def counting(*arguments):
+        decided.append(arguments[5].clip(0).sum())
+        decide(*arguments)
+
+    monkeypatch.setattr(_index.kernels, "decide", counting)
+    KNeighbors(5, metric).fit(X, np.arange(2_000) % 2).predict(X[1:101])
+    assert sum(decided) < 100 * 10
 
 
 @pytest.mark.parametrize(("metric", "p"), [("euclidean", 2), ("manhattan", 1)])

@@ -1,5 +1,6 @@
 """`save` and `load`."""
 
+import io
 import json
 import os
 import pickle
@@ -74,16 +75,52 @@ def test_metadata_and_running_sums_are_kept(path, models):
     np.testing.assert_array_equal(*(c.partial_fit(table[:2], ["ash", "elm"]).coef_ for c in copies))
 
 
+class Trickle(io.RawIOBase):
+    """A stream that cannot seek, and gives a few bytes at a time, as a socket may."""
+
+    def __init__(self, content):
+        self.source = io.BytesIO(content)
+
+    def read(self, size):
+        return self.source.read(min(size, 7))
+
+
+def test_bytes_and_file_objects_hold_the_same_as_files(path, models):
+    model, asked = models["pixel-features"]
+    model.save(file := io.BytesIO())
+    content = file.getvalue()
+    assert content == path.read_bytes()
+    with path.open("rb") as opened_file:
+        for source in content, memoryview(content), opened_file, Trickle(content):
+            np.testing.assert_array_equal(cypix.load(source).predict(asked), model.predict(asked))
+        assert not opened_file.closed
+    with path.open() as text, pytest.raises(TypeError, match="mode 'rb'"):
+        cypix.load(text)
+
+
+def test_a_model_is_not_saved_under_the_name_of_another_format(models, tmp_path):
+    with pytest.raises(ValueError, match=r"no \.csv file"):
+        models["linear"][0].save(tmp_path / "table.csv")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "hellinger"])
+def test_neighbours_are_saved_as_their_training_rows(metric):
+    rows = np.random.default_rng(0).random((40, 3))[np.arange(90) % 40]
+    model = cypix.KNeighbors(3, metric).fit(rows, np.arange(90) % 4)
+    np.testing.assert_allclose(model._fields()["rows"], rows, rtol=1e-15)
+    model.save(file := io.BytesIO())
+    found = cypix.load(file.getvalue()).kneighbors(rows[::-1] / 2)
+    np.testing.assert_array_equal(found, model.kneighbors(rows[::-1] / 2))
+
+
 def test_every_cut_and_changed_byte_is_refused(path, models):
     models["linear"][0].save(path)
     content = path.read_bytes()
     for at in range(len(content)):
-        path.write_bytes(content[:at])
         with pytest.raises(ValueError, match="truncated"):
-            cypix.load(path)
-        path.write_bytes(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :])
+            cypix.load(content[:at])
         with pytest.raises(ValueError, match=r"altered|newer"):
-            cypix.load(path)
+            cypix.load(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 import cypix
 from cypix import TextureClassifier
-from cypix.classifiers import _kernel
+from cypix.classifiers import _kernel_ridge
 from cypix.features import CLBP, GLCM, LBP, LTP, MRELBP, RDM, Neighbors
 
 NAMES = ["brick", "grass", "gravel"]
@@ -21,7 +21,7 @@ def pictures():
 def patches(pictures, top, count=4, side=80):
     """`count` patches of each picture, and their labels."""
     images = [p[top : top + side, 100 * i :][:, :side] for p in pictures for i in range(count)]
-    return images, np.repeat(NAMES, count)
+    return images, np.repeat(NAMES[: len(pictures)], count)
 
 
 @pytest.fixture(scope="module")
@@ -114,8 +114,10 @@ def test_one_image_a_class(pictures, unseen):
 
 
 def test_more_images_than_exemplars_all_count(training, unseen, monkeypatch):
-    monkeypatch.setattr(_kernel, "MAX_EXEMPLARS", 6)
-    assert TextureClassifier().fit(*training).score(*unseen) == 1
+    monkeypatch.setattr(_kernel_ridge, "MAX_EXEMPLARS", 6)
+    model = TextureClassifier().fit(*training)
+    assert model.score(*unseen) == 1
+    assert model.held_out_.support.tolist() == [4, 4, 4]
 
 
 def test_a_mask_hides_what_it_covers(model, unseen):
@@ -163,7 +165,6 @@ def test_transform_is_the_named_table_of_the_features(model, training):
     images, labels = training
     table, features = model.transform(images), model.features_
     assert model.get_feature_names_out().tolist() == [c for f in features for c in f.columns()]
-    assert_array_equal(table, np.sqrt(np.hstack([f.fit_transform(images) for f in features])))
     assert_array_equal(TextureClassifier().fit_transform(images, labels, workers=2), table)
 
 
@@ -173,6 +174,133 @@ def test_given_features_are_used_as_they_are(training, unseen):
     expected = np.hstack([f.fit(training[0]).transform(unseen[0]) for f in features])
     assert_array_equal(model.transform(unseen[0]), expected)
     assert model.score(*unseen) == 1
+
+
+def with_hot_pixels(image):
+    frame = image.astype(np.uint16)
+    frame[10::9, 20], frame[30, 40:42] = 65_535, 40_000
+    return frame
+
+
+def in_a_spotlight(image):
+    y, x = np.indices(image.shape) / len(image)
+    return image * (1 - 1.3 * ((y - 0.5) ** 2 + (x - 0.4) ** 2))
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        with_hot_pixels,
+        in_a_spotlight,
+        lambda image: image + np.random.default_rng(0).normal(0, 8, image.shape),
+        lambda image: ndimage.gaussian_filter(image, 1),
+        lambda image: ndimage.zoom(image, 0.75),
+        lambda image: ndimage.zoom(image, 1.35),
+        lambda image: np.where(np.random.default_rng(0).random(image.shape) < 0.1, np.nan, image),
+    ],
+    ids=["hot pixels", "spotlight", "noise", "blur", "smaller", "larger", "dropouts"],
+)
+def test_bears_what_cameras_do(model, unseen, spoil):
+    assert model.score([*map(spoil, unseen[0])], unseen[1]) == 1
+
+
+@pytest.mark.parametrize(
+    ("cue", "change"),
+    [
+        ("brightness", lambda image: image + 25.0),
+        ("contrast", lambda image: (image - image.mean()) * 0.6 + image.mean()),
+        ("direction", np.transpose),
+    ],
+)
+def test_a_cue_is_added_where_nothing_else_differs(pictures, cue, change, tmp_path):
+    def examples(top):
+        images = [image.astype(float) for image in patches(pictures[:1], top, 5, 64)[0]]
+        others = patches(pictures[1:2], top, 5, 64)[0]
+        return [*images[:3], *map(change, images[2:]), *np.float64(others[:3])], labels
+
+    labels = np.repeat(["plain", "changed", "other"], 3)
+    TextureClassifier().fit(*examples(0)).save(tmp_path / "model.cypix")
+    model = cypix.load(tmp_path / "model.cypix")
+    assert model.cues_ == [cue]
+    assert cue in model.summary()
+    assert model.score(*examples(100)) == 1
+
+
+def test_classes_that_differ_only_in_scale():
+    def grains(seed):
+        noise = np.random.default_rng(seed).random((10, 64, 64))
+        return [ndimage.gaussian_filter(n, 1.4 if i % 2 else 1) for i, n in enumerate(noise)]
+
+    assert TextureClassifier().fit(grains(0), [0, 1] * 5).score(grains(1), [0, 1] * 5) == 1
+
+
+def test_brightness_is_what_the_user_says(model, training, unseen):
+    assert (model.cues_, model.pixel_type_) == ([], None)
+    absolute = TextureClassifier(brightness="absolute").fit(*training)
+    assert absolute.cues_ == ["brightness", "contrast"]
+    darker = [image // 4 for image in unseen[0]]
+    assert absolute.novelty(darker).min() > 1
+    assert absolute.predict_proba(darker).max() < 0.8
+    with pytest.raises(ValueError, match="float pixels, but training had uint8"):
+        absolute.predict(unseen[0][0] / 255)
+    twice = [image + shift for shift in (0.0, 99.0) for image in training[0][:4]]
+    assert not TextureClassifier(brightness="relative").fit(twice, [0] * 4 + [1] * 4).cues_
+
+
+def test_images_of_no_known_class_are_novel_and_get_no_confidence(model, unseen):
+    camera = pytest.importorskip("skimage.data").camera()
+    junk = [camera[100:180, 200:280], np.random.default_rng(0).random((80, 80)), np.eye(80)]
+    known, unknown = model.assess(unseen[0]), model.assess(junk)
+    assert np.median(known.novelty) < 1 < unknown.novelty.min()
+    assert unknown.confidence.max() < 0.7 < np.median(known.confidence)
+    assert_array_equal(unknown.novelty, model.novelty(junk))
+    assert_array_equal(unknown.probabilities, model.predict_proba(junk))
+
+
+def test_evaluate_counts_an_unknown_class_as_errors(model, unseen):
+    report = model.evaluate(unseen[0], ["moss", *unseen[1][1:]])
+    assert (report.accuracy, report.unknown.tolist()) == (8 / 9, ["moss"])
+    assert report.confusion[3].tolist() == [1, 0, 0, 0]
+
+
+@pytest.mark.parametrize("classifier", [None, cypix.KNeighbors(1)], ids=repr)
+def test_held_out_scores_are_honest(classifier):
+    """Labels that mean nothing are guessed, though every image is there twice."""
+    noise = list(np.random.default_rng(0).random((31, 16, 16)))
+    labels = [0, 1, 2] * 10 + [3]
+    report = TextureClassifier(classifier=classifier).fit(noise * 2, labels * 2).held_out_
+    assert report.support.tolist() == [20, 20, 20, 0]
+    assert report.untested.tolist() == [3]
+    assert report.accuracy < 0.6
+
+
+def test_a_failed_held_out_fit_is_reported(training):
+    model = TextureClassifier(LBP(), cypix.KNeighbors(12)).fit(*training)
+    assert "held-out images failed: k is 12" in model.summary()
+
+
+def test_a_summary_shows_names_as_text(model, tmp_path):
+    named = model.with_channel_axis(0)
+    named.class_names_, named.input_ = {"brick": "<b>\x1b"}, {"names": ["<i>"]}
+    named.save(tmp_path / "model.cypix")
+    named = cypix.load(tmp_path / "model.cypix")
+    assert named.held_out_.names == ["<b>\x1b", "grass", "gravel"]
+    assert "\x1b" not in named.summary()
+    assert "Held-out accuracy 100.0%" in named.summary()
+    assert "&lt;i&gt;" in named._repr_html_()
+    assert named._repr_html_().count("<b>") == 1
+    assert not model.class_names_
+
+
+@pytest.mark.parametrize("shape", [(80, 80, 50), (64, 64, 200), (100, 90, 60), (64, 64, 3)])
+def test_an_image_of_many_bands_is_not_taken_for_a_stack(model, shape):
+    with pytest.raises(ValueError, match="channels"):
+        model.predict(np.zeros(shape))
+
+
+def test_a_large_image_is_described_piece_by_piece(model, pictures):
+    piece = pictures[1][:300, :400]
+    assert_allclose(model.transform(np.tile(piece, (2, 2))), model.transform(piece), atol=1e-12)
 
 
 def test_most_similar(model, training, unseen):
@@ -247,6 +375,7 @@ def test_files_and_pickles_give_the_same_bits(training, unseen, settings, tmp_pa
         (lambda two: TextureClassifier().fit(two, [1, 2], mask=0 * two[0]), ValueError, "image 0"),
         (lambda two: TextureClassifier(LBP(8, 50)).fit(two, [1, 2]), ValueError, "too few valid"),
         (lambda two: TextureClassifier(Neighbors()).fit(two, [1, 2]), TypeError, "whole images"),
+        (lambda two: TextureClassifier(brightness=1).fit(two, [1, 2]), ValueError, "brightness"),
         (lambda two: TextureClassifier("lbp").fit(two, [1, 2]), TypeError, "features"),
         (lambda two: TextureClassifier(None, "svm").fit(two, [1, 2]), TypeError, "classifier"),
     ],

@@ -1,0 +1,194 @@
+"""What `TextureClassifier.fit` decides by cross-validation, and its held-out report."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cypix._core.estimator import clone
+from cypix._core.image import Image
+from cypix._core.threads import run
+from cypix._core.types import Array, Progress
+from cypix.classifiers._feature_space import Block
+from cypix.classifiers._kernel_ridge import MAX_EXEMPLARS, Copies, KernelRidgeClassifier, exemplars
+from cypix.models.evaluation import Report, assign_folds
+from cypix.models.image.augmentation import ALTERATIONS
+from cypix.models.image.descriptor import Descriptor
+
+_FOLDS = 10  # for the default classifier, whose folds cost almost nothing
+_FOLDS_OF_REFITS = 5
+_MOST_POINTS = 1_800  # exemplars and copies; the kernel matrix is inverted in under half a second
+
+# A cue's weight, relative to all texture. Colour always has at least the first.
+_CUE_WEIGHTS = (0.1, 1.0, 10.0)
+
+# A margin is the score of an image's own class less the best other: 1 at best, and 0 for a guess.
+_GUESSING_MARGIN = 0.2
+_CLEAR_MARGIN = 0.5
+_GUESSING_ERRORS = 0.25  # a guess between two classes gets half wrong
+_LEAST_GAIN = 0.03  # of the images: less is not worth the loss of an invariance
+_SIGNIFICANT = 2.5  # standard deviations, in McNemar's test
+
+
+class Examples(NamedTuple):
+    """The rows of the training images, their sorted classes, and each row's index among those."""
+
+    table: Array
+    classes: Array
+    indices: Array
+
+    def folds(self, count: int) -> Array:
+        """Each image's fold. Images with equal rows, such as duplicates, are held out together."""
+        groups: dict[tuple[int, bytes], int] = {}
+        keys = zip(self.indices.tolist(), map(np.ndarray.tobytes, self.table), strict=True)
+        numbers = np.array([groups.setdefault(key, len(groups)) for key in keys])
+        classes = np.array([index for index, _ in groups])
+        return assign_folds(classes, np.bincount(numbers), count)[numbers]
+
+    def report(self, tested: Array, predicted: Array) -> Report:
+        """The report on the rows that were `tested`."""
+        truth = self.classes[self.indices[tested]]
+        return Report.compare(truth, predicted, self.classes, unit="images", held_out=True)
+
+
+class Validated(NamedTuple):
+    """The default classifier, and its held-out scores of the rows that could be `tested`."""
+
+    classifier: KernelRidgeClassifier
+    tested: Array
+    scores: Array
+    truth: Array
+
+    @classmethod
+    def of(
+        cls, examples: Examples, blocks: Sequence[Block], copies: Copies | None = None
+    ) -> "Validated":
+        """Fit the default classifier."""
+        classifier, folds = KernelRidgeClassifier(blocks), examples.folds(_FOLDS)
+        labels = examples.classes[examples.indices]
+        scores = classifier.cross_fit(examples.table, labels, folds, copies)
+        tested = ~np.isnan(scores[:, 0])
+        return cls(classifier, tested, scores[tested], examples.indices[tested])
+
+    def margins(self) -> Array:
+        """For each tested image, its own class's score less the best other."""
+        is_own = np.arange(self.scores.shape[1]) == self.truth[:, None]
+        return np.minimum(self.scores[is_own] - np.where(is_own, -np.inf, self.scores).max(1), 1)
+
+    def is_clearly_beaten_by(self, margins: Array) -> bool:
+        """Whether other margins get significantly more right, or resolve a class that is a guess.
+
+        A small gain is no reason to give up an invariance, whose worth shows only on later images.
+        """
+        own = self.margins()
+        mended, broken = np.sum((own <= 0) & (margins > 0)), np.sum((own > 0) & (margins <= 0))
+        if mended - broken > max(_SIGNIFICANT * (mended + broken) ** 0.5, _LEAST_GAIN * len(own)):
+            return True
+        return mended > broken and any(
+            np.mean(own[members] <= 0) >= _GUESSING_ERRORS
+            and own[members].mean() < _GUESSING_MARGIN
+            and margins[members].mean() > _CLEAR_MARGIN
+            for members in (self.truth == index for index in np.unique(self.truth))
+        )
+
+    def could_be_beaten(self) -> bool:
+        """Whether even a perfect classifier would be clearly better."""
+        return self.is_clearly_beaten_by(np.ones(len(self.truth)))
+
+
+def with_cues(
+    examples: Examples, descriptor: Descriptor, weights: dict[str, float]
+) -> tuple[Examples, list[Block]]:
+    """The texture and those of the descriptor's cues that have weights, and their blocks."""
+    blocks, cues = descriptor.texture_blocks(), descriptor.cue_columns()
+    texture, columns = sum(block.weight for block in blocks), [np.arange(descriptor.bank.width())]
+    for cue, weight in weights.items():
+        kind = "vector" if cue in ("colour", "direction") else "columns"
+        blocks.append(Block(kind, len(cues[cue]), weight * texture))
+        columns.append(cues[cue])
+    return examples._replace(table=examples.table.take(np.concatenate(columns), axis=1)), blocks
+
+
+def choose_cues(
+    examples: Examples, descriptor: Descriptor, required: Sequence[str]
+) -> dict[str, float]:
+    """The weight of each cue that is required, or that clearly helps to tell the classes apart."""
+    weights = {cue: _CUE_WEIGHTS[cue != "colour"] for cue in required}
+    # A given classifier may have more classes than the default one, which makes this choice.
+    rows = np.flatnonzero(examples.indices < MAX_EXEMPLARS)
+    rows = rows[exemplars(examples.indices[rows])]
+    sample = examples._replace(table=examples.table[rows], indices=examples.indices[rows])
+    best = Validated.of(*with_cues(sample, descriptor, weights))
+    for cue in descriptor.cues:
+        if not best.could_be_beaten():
+            break
+        trials = {
+            weight: Validated.of(*with_cues(sample, descriptor, weights | {cue: weight}))
+            for weight in _CUE_WEIGHTS
+        }
+        weight = max(trials, key=lambda weight: trials[weight].margins().mean())
+        if best.is_clearly_beaten_by(trials[weight].margins()):
+            best, weights[cue] = trials[weight], weight
+    return {cue: weights[cue] for cue in descriptor.cues if cue in weights}
+
+
+def count_copies(indices: Array) -> int:
+    """How many altered copies are made in all. The fewer the images, the more each one gets."""
+    originals = len(exemplars(indices))
+    return originals * min(len(ALTERATIONS), _MOST_POINTS // originals - 1)
+
+
+def augmented(
+    examples: Examples,
+    descriptor: Descriptor,
+    images: Sequence[Image],
+    workers: int,
+    progress: Progress,
+) -> Copies:
+    """Rows of altered copies of the exemplars. An original supplies their cues and any gaps."""
+    chosen = exemplars(examples.indices)
+    each = count_copies(examples.indices) // len(chosen)
+    originals = np.argsort(examples.indices[chosen], kind="stable")
+
+    def describe(place: int) -> Array:
+        # The images of a class take turns through the alterations, so that it meets them all.
+        turns = range(place * each, (place + 1) * each)
+        alterations = [ALTERATIONS[turn % len(ALTERATIONS)] for turn in turns]
+        number = chosen[originals[place]]
+        rows = np.tile(examples.table[number], (each, 1))
+        textures = descriptor.altered_textures(images[number], alterations)
+        np.copyto(rows[:, : textures.shape[1]], textures, where=~np.isnan(textures))
+        return rows
+
+    rows = np.concatenate(list(run(describe, range(len(chosen)), workers, progress)))
+    return Copies(rows, np.repeat(originals, each))
+
+
+def fit_default(
+    examples: Examples, blocks: Sequence[Block], copies: Copies | None
+) -> tuple[KernelRidgeClassifier, bool, Report]:
+    """The default classifier, whether it learned the copies, and its held-out report.
+
+    The copies are left out if they clearly do harm, as when classes differ only in their scale.
+    """
+    best, with_copies = Validated.of(examples, blocks, copies), copies is not None
+    if with_copies and best.could_be_beaten():
+        plain = Validated.of(examples, blocks)
+        if best.is_clearly_beaten_by(plain.margins()):
+            best, with_copies = plain, False
+    predicted = examples.classes[best.scores.argmax(axis=1)]
+    return best.classifier, with_copies, examples.report(best.tested, predicted)
+
+
+def cross_validate(examples: Examples, classifier: Any) -> Report:
+    """The held-out report of any unfitted classifier, from a copy of it for each fold."""
+    folds, labels = examples.folds(_FOLDS_OF_REFITS), examples.classes[examples.indices]
+    predicted = labels.copy()
+    for fold in np.unique(folds[folds >= 0]):
+        held, copy = folds == fold, clone(classifier)
+        try:
+            copy.fit(examples.table[~held], labels[~held])
+            predicted[held] = copy.predict(examples.table[held])
+        except Exception as error:  # such as too few rows for its neighbours or its own folds
+            return Report.of_failed_fit(examples.classes, error, "images")
+    return examples.report(folds >= 0, predicted[folds >= 0])
