@@ -13,6 +13,8 @@ is then a fixed offset, and no loop tests for edges.
 - `run_windows.pyx` is a faster way to the runs of windows: it updates the counts as they slide.
 - `window_batches.pyx` is one to their zones and dependences: a vector holds many windows.
 - `first_order.pyx` needs no levels: it gathers the values, and describes them once sorted.
+
+Features that are plain sums over a window come from the window engine, in `cypix_ext/window`.
 """
 
 from cypix_ext import fastest_builds

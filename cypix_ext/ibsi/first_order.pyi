@@ -3,6 +3,9 @@ from cypix._core.types import Array
 STATISTICS: tuple[str, ...]
 
 def gather_windows(values: Array, corners: Array, offsets: Array, rows: Array) -> None: ...
+def sum_deviations(
+    values: Array, starts: Array, step: int, offsets: Array, sums: Array
+) -> None: ...
 def gather_regions(
     values: Array, valid: Array | None, runs: Array, first_run: Array, regions: Array, rows: Array
 ) -> None: ...

@@ -42,6 +42,35 @@ def gather_windows(
                 rows[k, i] = values[corners[k] + offsets[i]]
 
 
+def sum_deviations(
+    const double[::1] values not None, const Py_ssize_t[::1] starts not None, Py_ssize_t step,
+    const Py_ssize_t[::1] offsets not None, double[:, :, ::1] sums not None,
+):
+    """Sum 1, d and d^2 over windows, where d is a value less that of the window's centre.
+
+    `sums` is zeros by (row, sum, window). A row's windows are `step` apart from its entry in
+    `starts`, and have their values at `offsets` from there.
+    """
+    cdef Py_ssize_t row, i, x, n = sums.shape[2]
+    cdef const double* centres
+    cdef const double* others
+    cdef double* counts
+    cdef double d
+    cdef bint is_valid
+    with nogil:
+        for row in range(starts.shape[0]):
+            centres = &values[starts[row] + offsets[offsets.shape[0] // 2]]
+            counts = &sums[row, 0, 0]
+            for i in range(offsets.shape[0]):
+                others = &values[starts[row] + offsets[i]]
+                for x in range(n):
+                    d, is_valid = others[x * step] - centres[x * step], others[x * step] < INFINITY
+                    d = d if is_valid else 0
+                    counts[x] += 1.0 if is_valid else 0.0
+                    counts[n + x] += d
+                    counts[2 * n + x] += d * d
+
+
 def gather_regions(
     const value_t[:, :, :] values not None, const uint8_t[:, :, ::1] valid,
     const Py_ssize_t[:, ::1] runs not None, const Py_ssize_t[::1] first_run not None,

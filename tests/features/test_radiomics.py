@@ -11,7 +11,7 @@ from strategies import LAYOUTS, generators, images, masks
 
 import cypix
 from cypix.features import GLDM, GLRLM, GLSZM, NGTDM, FirstOrder, named, radiomics
-from cypix.features.ibsi import counts, fast_windows, slabs, statistics
+from cypix.features.ibsi import box_sums, counts, fast_windows, slabs, statistics
 
 FAMILIES = (FirstOrder, GLRLM, GLSZM, GLDM, NGTDM)
 
@@ -125,6 +125,19 @@ def test_fast_windows_match_windows_counted_alone(photo, monkeypatch, shape, bin
     monkeypatch.setattr(fast_windows, "MOST_ENTRIES", 0)
     for feature, values in zip(features, fast, strict=True):
         np.testing.assert_allclose(values, feature.map(image, **options), rtol=1e-11)
+
+
+@given(st.data())
+def test_moments_from_sums_match_those_from_sorted_values(data):
+    image = data.draw(
+        images(["?", "u1", "i1", "u2", "i2", "i4", "f4", "f8"], ndim=data.draw(st.integers(2, 3)))
+    )
+    options = {"mask": data.draw(masks(image.shape)), "volume": image.ndim == 3}
+    options["step"] = data.draw(st.integers(1, 3))
+    alone = cypix.measure_map(image, FirstOrder(5, box_sums.MOMENTS), **options)
+    with_median = cypix.measure_map(image, FirstOrder(5, [*box_sums.MOMENTS, "median"]), **options)
+    for name, values in alone.items():
+        np.testing.assert_allclose(values, with_median[name], rtol=1e-6, atol=1e-9)
 
 
 @pytest.mark.parametrize("bins", [4, 4000])

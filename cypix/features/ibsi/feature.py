@@ -13,6 +13,7 @@ from cypix._core.types import Bins, LimitsLike, Size
 from cypix.features._family import Quantized
 from cypix.features._feature import Feature
 from cypix.features.glcm.feature import GLCM
+from cypix.features.ibsi.box_sums import HistogramWindows, MomentWindows
 from cypix.features.ibsi.counts import Counts
 from cypix.features.ibsi.fast_windows import fastest_counts
 from cypix.features.ibsi.names import COMPUTED
@@ -78,15 +79,18 @@ class FirstOrder(_Counted):
         return super()._across_planes(learned, whole, levels)
 
     def _on_levels(self, levels: Levels, learned: Learned, purpose: Purpose) -> Measure:
-        window = self._window(purpose)
-        joined = Joined(
-            [
-                Counts("histogram", list(names), levels, directions=4, window=window)
-                if of_levels
-                else Statistics(list(names), window)
-                for of_levels, names in groupby(self._chosen(), COMPUTED["histogram"].__contains__)
-            ]
-        )
+        window, parts = self._window(purpose), list[Measure]()
+        for of_levels, group in groupby(self._chosen(), COMPUTED["histogram"].__contains__):
+            names = list(group)
+            if of_levels and window:
+                parts.append(HistogramWindows(names, levels, window))
+            elif of_levels:
+                parts.append(Counts("histogram", names, levels, directions=4, window=()))
+            elif window and MomentWindows.suits(names, window):
+                parts.append(MomentWindows(names, window))
+            else:
+                parts.append(Statistics(names, window))
+        joined = Joined(parts)
         joined.window = window
         return joined
 

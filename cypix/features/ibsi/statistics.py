@@ -36,7 +36,7 @@ class Statistics(SetMeasure):
             )
             counts = np.asarray(sum(tiles), np.int64)
             if (found := np.flatnonzero(counts)).size:
-                occurring = found.astype(np.float64) + _least(band.dtype)
+                occurring = found.astype(np.float64) + least_of(band.dtype)
                 kernels.describe_counts(occurring, counts[found], counts.sum(), values)
             return values[self.kept]
         row, filled = np.empty((1, size), _exact_float(band.dtype)), 0
@@ -111,7 +111,7 @@ def _exact_float(dtype: np.dtype[np.generic]) -> type[np.floating]:
     return np.float32 if np.can_cast(dtype, np.float32) else np.float64
 
 
-def _least(dtype: np.dtype[np.generic]) -> int:
+def least_of(dtype: np.dtype[np.generic]) -> int:
     """The least value of a type of whole numbers."""
     return -(256**dtype.itemsize) // 2 if dtype.kind == "i" else 0
 
@@ -122,5 +122,5 @@ def _valid_values(tile: Tile) -> Array:
 
 def _histogram(tile: Tile) -> Array:
     """The count of each value of the tile's type, from the least."""
-    places = np.subtract(_valid_values(tile), _least(tile.pixels.dtype), dtype=np.intp)
+    places = np.subtract(_valid_values(tile), least_of(tile.pixels.dtype), dtype=np.intp)
     return np.bincount(places.ravel(), minlength=256**tile.pixels.itemsize)
