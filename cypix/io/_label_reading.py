@@ -11,6 +11,7 @@ import numpy as np
 from cypix._core.types import Array, Box
 from cypix.io._errors import FileError
 from cypix.io._folders import find_images
+from cypix.io._gdal import TIFF_SUFFIXES
 from cypix.io._label_classes import Classes, Unlabeled, number_alike
 from cypix.io._label_image import LabelFile, LabelImage, Labels, converted, described, whole
 from cypix.io._label_rasters import raster_file
@@ -192,6 +193,8 @@ def _open(
         pairs: list[tuple[Path, Raster | None]] = [(name, None) for name in names]
     else:
         rasters, are_several = _images(like)
+        if isinstance(like, str | os.PathLike) and not are_several and _is_stack(names[0]):
+            rasters = [open_image(like, volume=True)]
         if len(rasters) == 1 and is_list:
             rasters *= len(names)
         is_list = is_list or are_several
@@ -203,6 +206,10 @@ def _open(
     opened = partial(label_file, field=field, layer=layer, workers=workers)
     images, classes = on_images({name: opened(name, v) for name, v in volumes.items()}, pairs)
     return [without(image, classes, unlabeled) for image in images], classes, is_list
+
+
+def _is_stack(path: Path) -> bool:
+    return path.suffix.lower() in TIFF_SUFFIXES and bool(open_image(path).stack)
 
 
 def _files_in(path: Path) -> list[Path]:

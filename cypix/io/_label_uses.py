@@ -43,7 +43,10 @@ def open_regions(
     workers: int = 1,
 ) -> Callable[[Raster], Regions | None]:
     """A function that gives each image's regions, or None if there are no `labels`."""
-    own = dict(zip(images, label_files(labels, images), strict=False))
+    own: dict[str, Path] = {}
+    for name, path in zip(images, label_files(labels, images), strict=False):
+        if (first := own.setdefault(os.path.abspath(name), path)) != path:
+            raise FileError(name, f"it has both {first} and {path} as labels: merge them into one")
     # The last file is kept, since one may serve all the images.
     opened = lru_cache(1)(
         partial(label_file, field=field, layer=layer, workers=workers, in_order=True)
@@ -52,7 +55,8 @@ def open_regions(
     def regions_of(image: Raster) -> Regions | None:
         if not labels:
             return None
-        path = own[image.path]
+        # An ENVI image may have been named by its header.
+        path = next(own[name] for name in map(os.path.abspath, image.files) if name in own)
         return _regions(path, opened(path, image.volume), image, unlabeled)
 
     return regions_of

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from cypix._core.checks import check_flag, check_int
 from cypix._core.image import Band, as_array
@@ -16,6 +16,7 @@ from cypix.io._preview import (
     Panel,
     distinct_colours,
     fitting_scale,
+    legend_font,
     sampled,
     sheet,
     shown,
@@ -37,6 +38,7 @@ def overlay(
     labels: Source,
     *,
     outlines: bool = False,
+    numbered: bool = False,
     class_names: Mapping[int, str] | None = None,
     class_colours: Mapping[int, int] | None = None,
     legend: bool | None = None,
@@ -53,6 +55,7 @@ def overlay(
         image: An array, an open image or a path. Of several bands, colour or the first is shown.
         labels: Classes or numbered objects of the same size: an array, open labels or a path.
         outlines: Whether to draw each region's border over the image, rather than tint the region.
+        numbered: Whether to write each label beside its region, to find objects in a table.
         class_names: The name of each label, such as a model's `class_names_`. By default, those
             that `read_labels` found.
         class_colours: The colour of each label as 0xRRGGBB. By default, those that `read_labels`
@@ -100,6 +103,8 @@ def overlay(
     chosen, opacity = (_borders(ranks), 1.0) if outlines else (ranks >= 0, _OPACITY)
     pixels[chosen] = (1 - opacity) * pixels[chosen] + opacity * table[ranks[chosen]]
     picture = Image.fromarray(pixels)
+    if check_flag("numbered", numbered):
+        _write_numbers(picture, ranks, keys)
     if not (names if legend is None else legend) or not keys:
         return picture
     entries = [Entry(str(names.get(key, key)), colours[key]) for key in keys[:_LEGEND_LINES]]
@@ -131,6 +136,18 @@ def _bands(image: ImageLike, size: tuple[int, ...], channel_axis: int | None) ->
     if bands[0].shape[-2:] != size[-2:]:
         raise ValueError(f"labels has shape {size}: give it the image's, {bands[0].shape}")
     return bands
+
+
+def _write_numbers(picture: Image.Image, ranks: Array, keys: list[int]) -> None:
+    """Write each label above the first pixel of its region, but within the picture."""
+    draw, font = ImageDraw.Draw(picture), legend_font()
+    for rank, first in zip(*np.unique(ranks, return_index=True), strict=True):
+        if rank >= 0:
+            row, column = divmod(int(first), picture.width)
+            text = str(keys[rank])
+            _, _, width, height = font.getbbox(text)
+            at = min(column, picture.width - width), max(row - height - 3, 0)
+            draw.text(at, text, "white", font, stroke_width=1, stroke_fill="black")
 
 
 def _borders(ranks: Array) -> Array:

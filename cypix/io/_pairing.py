@@ -35,7 +35,8 @@ def label_files(labels: Sequence[Path], images: Sequence[Path]) -> list[Path]:
 def _paired_by_name(folder: Path, images: Sequence[Path]) -> list[Path]:
     own = {os.path.realpath(image) for image in images}
     masks = [path for path in find_images(folder) if os.path.realpath(path) not in own]
-    indexes = [(key, _index(masks, key)) for key in (image_stem, _subject)]
+    keys = (_within_folder(image_stem), _within_folder(_subject), image_stem, _subject)
+    indexes = [(key, _index(masks, key)) for key in keys]
     owners: dict[Path, Path] = {}
     paired = []
     for image in images:
@@ -57,6 +58,11 @@ def _index(paths: Sequence[Path], key: Callable[[Path], str]) -> dict[str, list[
     for path in paths:
         index[key(path)].append(path)
     return dict(index)
+
+
+def _within_folder(key: Callable[[Path], str]) -> Callable[[Path], str]:
+    """A key that tells apart files of one name, as in case1/mask.png and case2/mask.png."""
+    return lambda path: f"{path.parent.name}/{key(path)}"
 
 
 def _subject(path: Path) -> str:

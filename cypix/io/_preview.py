@@ -83,7 +83,7 @@ def write_preview(path: Path, panels: Sequence[Panel], legend: Sequence[Entry]) 
 
 def sheet(panels: Sequence[Panel], legend: Sequence[Entry]) -> Image.Image:
     """Panels in a grid, with the legend on their right."""
-    font = _font()
+    font = legend_font()
     across = math.ceil(math.sqrt(len(panels)))
     width = max(160, *(panel.picture.width for panel in panels)) + _MARGIN
     height = max(p.picture.height + _LINE * len(p.caption) for p in panels) + _MARGIN
@@ -108,7 +108,8 @@ def sheet(panels: Sequence[Panel], legend: Sequence[Entry]) -> Image.Image:
     return page
 
 
-def _font() -> Font:
+def legend_font() -> Font:
+    """A font with the letters of many languages, if the system has one."""
     for name in _FONTS:
         with suppress(OSError):
             return ImageFont.truetype(name, 14)

@@ -29,6 +29,7 @@ from cypix.io._storing import (
 )
 
 Like: TypeAlias = Raster | str | os.PathLike[str] | None
+BandNames: TypeAlias = Sequence[str] | Mapping[int, str] | None
 
 
 def write_image(
@@ -37,7 +38,7 @@ def write_image(
     *,
     like: Like = None,
     step: int = 1,
-    band_names: Sequence[str] | None = None,
+    band_names: BandNames = None,
     class_names: Mapping[int, str] | None = None,
     class_colours: Mapping[int, int] | None = None,
     tags: Mapping[str, object] | None = None,
@@ -58,7 +59,7 @@ def write_image(
         like: The input that the result was made from, open or as a path. The file gets its CRS,
             transform, control points and RPCs, or its spacing and orientation.
         step: The `step` with which maps were made. The file's pixels are that many times as wide.
-        band_names: A name for each band, such as the classes of probabilities.
+        band_names: A name for each band, such as a model's `class_names_` for probabilities.
         class_names: The name of each label, which `read_labels` gives back.
         class_colours: The colour of each label as 0xRRGGBB, for a palette if labels fit in a byte.
         tags: Further metadata for a TIFF.
@@ -83,15 +84,15 @@ def write_image(
         return
     if isinstance(result, Mapping):
         bands = [_in_memory(each) for each in result.values()]
-        band_names = band_names or list(result)
+        band_names = _listed(band_names) or list(result)
     else:
         array = _in_memory(result)
         has_bands = _has_bands(array, path, source, step)
         bands = list(np.moveaxis(array, -1, 0)) if has_bands else [array]
     if len(sizes := {band.shape for band in bands}) != 1:
         raise ValueError(f"the maps must have one shape, not {sorted(sizes)}")
-    if band_names is not None and len(band_names) != len(bands):
-        raise ValueError(f"there are {len(band_names)} band_names for {len(bands)} bands")
+    if len(names := _listed(band_names)) not in (0, len(bands)):
+        raise ValueError(f"there are {len(names)} band_names for {len(bands)} bands")
     dtype, nodata = _storage(bands, path)
     are_classes = dtype.kind != "f" and 0 in (class_names or {})  # else 0 may be the background
 
@@ -119,7 +120,7 @@ def create_image(
     like: Like = None,
     *,
     classes: Array | Sequence[int] | None = None,
-    band_names: Sequence[str] | None = None,
+    band_names: BandNames = None,
     shape: Sequence[int] | None = None,
     step: int = 1,
     class_names: Mapping[int, str] | None = None,
@@ -211,8 +212,8 @@ def _opened(like: Like) -> Raster | None:
     return open_image(like)
 
 
-def _listed(names: Sequence[str] | None) -> list[str]:
-    return [] if names is None else list(names)
+def _listed(names: BandNames) -> list[str]:
+    return [] if names is None else list(names.values() if isinstance(names, Mapping) else names)
 
 
 def _in_memory(result: ImageLike) -> Array:
@@ -269,7 +270,7 @@ def _notes(
     software: str,
     nodata: float | None,
     class_names: Mapping[int, str] | None,
-    band_names: Sequence[str] | None,
+    band_names: BandNames,
 ) -> Notes:
     names = {int(number): str(name) for number, name in (class_names or {}).items()}
     bands = [str(name) for name in _listed(band_names)] or ["class"] * (software == LABELS)
