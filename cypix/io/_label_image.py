@@ -15,7 +15,7 @@ from cypix.io._raster import Raster, as_box
 BYTES_A_PIXEL = 40  # of a scan over labels, which may be packed colours with a mask
 
 
-class Labels(np.ma.MaskedArray):  # type: ignore[type-arg]
+class Labels(np.ma.MaskedArray):
     """A masked array of labels that knows its classes. `read_labels` gives one.
 
     Models and `overlay` take the names and colours from it. Slices and pickles keep them.

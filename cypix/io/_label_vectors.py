@@ -31,12 +31,12 @@ def vector_file(path: Path, field: str | None, layer: str | None, *, in_order: b
     else:
         labels = _labels(path, shapes, field)
     names = dict(enumerate(sorted({label for label in labels if isinstance(label, str)}), 1))
-    number_of = {name: number for number, name in names.items()}
+    number_of: dict[Any, int] = {name: number for number, name in names.items()}
     drawn = ~(shapely.is_missing(shapes.geometries) | shapely.is_empty(shapes.geometries))
-    kept = [i for i in np.flatnonzero(drawn) if labels[i] is not None]
+    kept = [i for i in np.flatnonzero(drawn).tolist() if labels[i] is not None]
     if not kept:
         raise FileError(path, "it has no shape with a label")
-    numbers = [number_of.get(labels[i], labels[i]) for i in kept]
+    numbers: list[int] = [number_of.get(labels[i], labels[i]) for i in kept]
     values = sorted(set(numbers))
     shapes = shapes._replace(geometries=shapes.geometries[kept], fields={})
     return LabelFile(
@@ -53,7 +53,7 @@ def _labels(path: Path, shapes: Shapes, field: str | None) -> Sequence[int | str
     """Each feature's label: all whole numbers or all text, and None where the field is empty."""
     if field is None and len(shapes.fields) == 1:
         (field,) = shapes.fields
-    if field not in shapes.fields:
+    if field is None or field not in shapes.fields:
         raise FileError(
             path,
             (f"it has no field {field!r}: " if field else "")
@@ -146,4 +146,4 @@ def _nearby(geometries: Array, crs: rasterio.CRS, image: Raster) -> Array:
         return geometries
     left, bottom, right, top = shapely.bounds(geometries).T
     across = (left <= east) & (right >= west) | (left <= east + 360) & (right >= west + 360)
-    return np.where(across & (bottom <= north) & (top >= south), geometries, None)
+    return np.where(across & (bottom <= north) & (top >= south), geometries, np.array(None))

@@ -62,17 +62,17 @@ def _picture(result: Finished, workers: int) -> dict[str, Any]:
         band, top, left = task
         piece = result.read(band, np.s_[top : top + TILE_SIDE, left : left + _TASK_COLUMNS])
         tiles = (piece[:, at : at + TILE_SIDE] for at in range(0, piece.shape[1], TILE_SIDE))
-        return [encode(_padded(tile), 1) for tile in tiles]
+        return [bytes(encode(_padded(tile), 1)) for tile in tiles]
 
     tasks = Grid(range(result.bands), range(0, rows, TILE_SIDE), range(0, columns, _TASK_COLUMNS))
     tiles = chain.from_iterable(run(encode_tiles, tasks, workers))
     return options | {"data": tiles, "tile": (TILE_SIDE, TILE_SIDE)}
 
 
-def _padded(tile: Array) -> Array:
+def _padded(tile: Array) -> bytes:
     whole = np.zeros((TILE_SIDE, TILE_SIDE), tile.dtype)
     whole[: tile.shape[0], : tile.shape[1]] = tile
-    return whole
+    return whole.tobytes()
 
 
 def _stack(result: Finished, workers: int) -> dict[str, Any]:

@@ -15,12 +15,14 @@ def scan(folder, suffix, affine=AFFINE):
     path, spacing = folder / f"scan.{suffix}", np.linalg.norm(affine[:3, :3], axis=0)
     if suffix == "nrrd":
         space = {"space directions": affine[:3, :3].T, "space origin": affine[:3, 3]}
-        nrrd.write(str(path), LABELS.T, {"space": "right-anterior-superior", **space})
+        nrrd.write(str(path), LABELS.T, {"space": "RAS", "space units": ["mm"] * 3, **space})
     elif suffix == "tif":
         metadata = {"axes": "ZYX", "spacing": spacing[2], "unit": "mm"}
         tifffile.imwrite(path, LABELS, imagej=True, resolution=1 / spacing[:2], metadata=metadata)
     else:
-        nibabel.save(nibabel.Nifti1Image(LABELS.T, affine), path)
+        image = nibabel.Nifti1Image(LABELS.T, affine)
+        image.header.set_xyzt_units("mm")
+        nibabel.save(image, path)
     return open_image(path, volume=True)
 
 
