@@ -97,7 +97,7 @@ def test_box_sums(seed):
     sums = [
         *(BoxSum(key, power) for key in ("difference", "sum", "second") for power in (1, 2)),
         *(BoxSum("first", power) for power in (3, 4) if bins < 1000),
-        BoxSum("difference", Reciprocal(2.0**22)),
+        BoxSum("difference", Reciprocal(2.0**21)),
         BoxSum("sum", rng.integers(-(2**36), 2**36, 2 * bins), offsets[1:]),
     ]
     plan = WindowPlan(window, bins, [Matrix(offsets, sums), Matrix(offsets[:1], sums)])

@@ -32,6 +32,7 @@ class TermMeans(NamedTuple):
     term: int
     scale: float
     unit: float
+    greatest_term: int
     lane_bytes: int
 
     @staticmethod
@@ -79,4 +80,4 @@ def term_means(
     ):
         return None
     lane_bytes = 2 if most_across < 2**16 and not scale else 4
-    return TermMeans(window, list(shapes.values()), key, kind, scale, unit, lane_bytes)
+    return TermMeans(window, list(shapes.values()), key, kind, scale, unit, greatest, lane_bytes)

@@ -25,7 +25,7 @@ _MOST_NARROW_BINS = 256  # up to here, a pair's number can have 16 bits
 class Reciprocal(NamedTuple):
     """The term `scale / (1 + key)`, in float32 and then rounded to a whole number.
 
-    `scale` times the window's width and depth must be under 2^31.
+    `scale` times `longest_edge(window)` must be under 2^31.
     """
 
     scale: float
@@ -112,6 +112,11 @@ def box_of(window: Sequence[int], offset: Offset) -> tuple[int, ...]:
     return tuple(max(side - abs(along), 0) for side, along in zip(window, offset, strict=True))
 
 
+def longest_edge(window: Sequence[int]) -> int:
+    """The most pixels in one row or column of a window, through all its planes."""
+    return math.prod(window) // min(window[-2:])
+
+
 def lay_out(
     matrices: Sequence[Matrix], bins: int, window: tuple[int, ...], step: tuple[int, ...]
 ) -> Layout:
@@ -158,7 +163,7 @@ def _sum_groups(matrix: Matrix, bins: int, window: Sequence[int]) -> list[SumGro
     pairs = BoxSum(boxed[0][1].key if boxed else "first", 0)
     terms = defaultdict(list)
     for row, (key, term, offsets) in [(0, pairs), *boxed]:
-        kind = _term_kind(term, 2 * bins - 1 if key == "sum" else bins, window[0] * window[2])
+        kind = _term_kind(term, 2 * bins - 1 if key == "sum" else bins, longest_edge(window))
         for offset in _fitting(matrix.offsets if offsets is None else offsets, window):
             read = (_mirrored(offset), "first") if key == "second" else (offset, key)
             terms[read].append((row, *kind))
@@ -166,13 +171,13 @@ def _sum_groups(matrix: Matrix, bins: int, window: Sequence[int]) -> list[SumGro
 
 
 def _term_kind(
-    term: int | Reciprocal | Array, keys: int, entering: int
+    term: int | Reciprocal | Array, keys: int, edge: int
 ) -> tuple[int, int, float, Array | None]:
-    """Arithmetic in the narrowest lanes that hold the sum of `entering` terms, or else a table."""
+    """Arithmetic in the narrowest lanes that hold the sum of `edge` terms, or else a table."""
     if isinstance(term, Reciprocal):
         return kernels.RECIPROCAL, 4, term.scale, None
     if isinstance(term, int):
-        if (most := entering * (keys - 1) ** term) < 2**31:
+        if (most := edge * (keys - 1) ** term) < (2**31 if term else 2**15):
             return term, 2 if most < 2**15 and term <= 2 else 4, 0, None
         term = np.arange(keys, dtype=np.int64) ** term
     return kernels.TABLE, 8, 0, np.concatenate([[0.0], term], dtype=np.float64)

@@ -5,6 +5,7 @@ from libc.math cimport floor, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
+from cypix_ext.window.hints cimport Specialised
 from cypix_ext.window.means cimport STRETCH, Row
 
 
@@ -62,54 +63,65 @@ cdef inline uint64_t low_bits(const Sums* s, Py_ssize_t name, Py_ssize_t x) noex
 
 
 cdef inline void restore_low_bits(
-    const Sums* s, Sum first, int order, const double* centre, Values* moments
+    const Sums* s, Sum first, int order, Py_ssize_t x, int32_t centre, double* moments
 ) noexcept nogil:
     # Past 2^53 the moments about `centre` were rounded. Modulo 2^64 they can be had exactly.
-    cdef Py_ssize_t x
     cdef int k, done
     cdef uint64_t wrapped[5]
     cdef double low
+    wrapped[0] = <int64_t>s.row.sums[0][x]
+    for k in range(order):
+        wrapped[k + 1] = low_bits(s, first + k, x)
+    for done in range(order):
+        for k in range(order, done, -1):
+            wrapped[k] -= <uint64_t>centre * wrapped[k - 1]
+    for k in range(2, order + 1):
+        low = <double><int64_t>wrapped[k]
+        moments[k] = low + 2.0**64 * floor((moments[k] - low) * 2.0**-64 + 0.5)
+
+
+cdef inline Specialised central_moment_by(
+    const Sums* s, Sum first, int order, bint rounded, double* out
+) noexcept nogil:
+    # Raw moments would cancel, so they first move, in whole numbers, to the one nearest the mean.
+    cdef Py_ssize_t x
+    cdef const double* share = s.row.share
+    cdef const double* raw[5]
+    cdef Values spare[4]
+    cdef double m[5]
+    cdef int k, done
+    cdef int32_t centre
+    cdef double mean
+    raw[0] = s.row.sums[0]
+    for k in range(order):
+        raw[k + 1] = sum_of(s, first + k, spare[k])
     for x in range(s.row.count):
-        wrapped[0] = <int64_t>s.row.sums[0][x]
-        for k in range(order):
-            wrapped[k + 1] = low_bits(s, first + k, x)
+        for k in range(order + 1):
+            m[k] = raw[k][x]
+        centre = <int32_t>(m[1] * share[x] + 0.5)
         for done in range(order):
             for k in range(order, done, -1):
-                wrapped[k] -= <uint64_t><int32_t>centre[x] * wrapped[k - 1]
-        for k in range(2, order + 1):
-            low = <double><int64_t>wrapped[k]
-            moments[k][x] = low + 2.0**64 * floor((moments[k][x] - low) * 2.0**-64 + 0.5)
+                m[k] -= centre * m[k - 1]
+        if rounded:
+            restore_low_bits(s, first, order, x, centre, m)
+        mean = m[1] * share[x]
+        out[x] = share[x] * (
+            m[2] - mean * m[1] if order == 2
+            else m[3] - mean * (3 * m[2] - 2 * mean * m[1]) if order == 3
+            else m[4] - mean * (4 * m[3] - mean * (6 * m[2] - 3 * mean * m[1]))
+        )
 
 
 cdef inline void central_moment(const Sums* s, Sum first, int order, double* out) noexcept nogil:
-    # The second, third or fourth, from the sums of powers that start at `first`. Raw moments would
-    # cancel, so they first move, in whole numbers, to the one nearest the mean.
-    cdef Py_ssize_t x, count = s.row.count
-    cdef const double* share = s.row.share
-    cdef const double* raw[5]
-    cdef Values m[5]
-    cdef Values centre
-    cdef int k, done
-    cdef double mean
-    raw[0] = s.row.sums[0]
-    for k in range(1, order + 1):
-        raw[k] = sum_of(s, first + k - 1, m[k])
-    for x in range(count):
-        centre[x] = <int32_t>(raw[1][x] * share[x] + 0.5)
-    for done in range(order):
-        for k in range(order, done, -1):
-            for x in range(count):
-                m[k][x] = raw[k][x] - centre[x] * raw[k - 1][x]
-            raw[k] = m[k]
+    # The second, third or fourth, from the sums of powers that start at `first`.
     if s.sources[first + order - 1].limbs > 1:
-        restore_low_bits(s, first, order, centre, m)
-    for x in range(count):
-        mean = m[1][x] * share[x]
-        out[x] = share[x] * (
-            m[2][x] - mean * m[1][x] if order == 2
-            else m[3][x] - mean * (3 * m[2][x] - 2 * mean * m[1][x]) if order == 3
-            else m[4][x] - mean * (4 * m[3][x] - mean * (6 * m[2][x] - 3 * mean * m[1][x]))
-        )
+        central_moment_by(s, first, order, True, out)
+    elif order == 2:
+        central_moment_by(s, first, 2, False, out)
+    elif order == 3:
+        central_moment_by(s, first, 3, False, out)
+    else:
+        central_moment_by(s, first, 4, False, out)
 
 
 cdef inline void add_mean(

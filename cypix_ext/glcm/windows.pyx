@@ -141,7 +141,7 @@ cdef void add_features(const Row* row, void* settings, double** totals) noexcept
 
 
 def fill(scan, plan, planes):
-    """Run a scan, and fill the planes of the features of a `_Plan`, as `write_means` describes."""
+    """Run a scan, and fill the planes of the features of a `_Scan`, as `write_means` describes."""
     cdef Request request
     cdef Py_ssize_t k
     memset(&request, 0, sizeof(request))

@@ -7,7 +7,7 @@
 # With a step, and at the top of a strip, few rows of windows are wanted. Then the terms are
 # summed down each column first, and across only when a row of windows is due.
 
-from libc.stdint cimport int16_t, int32_t, uint16_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from cypix_ext.window.across cimport LANES, Runs, lane_t, sum_across
@@ -23,12 +23,18 @@ cdef enum Term:
     ONE, LINEAR, SQUARE, CUBE, FOURTH, RECIPROCAL, TABLE
 
 
+# A change is the terms that enter, less those that leave.
+cdef enum Update:
+    SET_CHANGE, ADD_CHANGE, ADD_ENTERING
+
+
 cdef struct BoxSum:
     Term term
+    bint counts_pairs
     float scale
     const double* table  # with 0 at index -1
-    Py_ssize_t lane_bytes
-    double* columns
+    Py_ssize_t lane_bytes  # ONE needs 2 and TABLE 8; other terms 4, or 2 for powers to the second
+    void* columns
     double* totals
 
 
@@ -103,43 +109,57 @@ cdef inline int32_t term_of(padded_t key, Term term, float scale) noexcept nogil
 
 cdef inline Specialised change_by(
     const BoxSum* s, Term term, const padded_t* entering, const padded_t* leaving,
-    Py_ssize_t count, bint adds, lane_t* changes,
+    Py_ssize_t count, Update update, lane_t* out,
 ) noexcept nogil:
     cdef Py_ssize_t x
     cdef float scale = s.scale
     cdef const double* table = s.table
     cdef lane_t change
     for x in range(whole_vectors(count, LANES)):
-        if term == TABLE:
-            change = <lane_t>(table[entering[x]] - (table[leaving[x]] if leaving else 0))
+        if lane_t is double:
+            change = table[entering[x]] - (0 if update == ADD_ENTERING else table[leaving[x]])
         else:
-            change = <lane_t>(
-                term_of(entering[x], term, scale)
-                - (term_of(leaving[x], term, scale) if leaving else 0)
-            )
-        changes[x] = changes[x] + change if adds else change
+            change = term_of(entering[x], term, scale)
+            change -= 0 if update == ADD_ENTERING else term_of(leaving[x], term, scale)
+        out[x] = change if update == SET_CHANGE else out[x] + change
 
 
-cdef inline void change_row(
+cdef inline Specialised change_row(
     const BoxSum* s, const padded_t* entering, const padded_t* leaving, Py_ssize_t count,
-    bint adds, lane_t* changes,
+    Update update, lane_t* out,
 ) noexcept nogil:
-    # Set `changes`, or add to them, the terms that enter less those that leave (if not NULL).
-    if s.term == ONE:
-        change_by(s, ONE, entering, leaving, count, adds, changes)
+    if lane_t is double:
+        change_by(s, TABLE, entering, leaving, count, update, out)
     elif s.term == LINEAR:
-        change_by(s, LINEAR, entering, leaving, count, adds, changes)
+        change_by(s, LINEAR, entering, leaving, count, update, out)
     elif s.term == SQUARE:
-        change_by(s, SQUARE, entering, leaving, count, adds, changes)
-    elif lane_t is not uint16_t:
-        if s.term == CUBE:
-            change_by(s, CUBE, entering, leaving, count, adds, changes)
-        elif s.term == FOURTH:
-            change_by(s, FOURTH, entering, leaving, count, adds, changes)
-        elif s.term == RECIPROCAL:
-            change_by(s, RECIPROCAL, entering, leaving, count, adds, changes)
-        elif lane_t is double:
-            change_by(s, TABLE, entering, leaving, count, adds, changes)
+        change_by(s, SQUARE, entering, leaving, count, update, out)
+    elif lane_t is uint16_t:
+        change_by(s, ONE, entering, leaving, count, update, out)
+    elif s.term == RECIPROCAL:
+        change_by(s, RECIPROCAL, entering, leaving, count, update, out)
+    elif s.term == CUBE:
+        change_by(s, CUBE, entering, leaving, count, update, out)
+    else:
+        change_by(s, FOURTH, entering, leaving, count, update, out)
+
+
+cdef inline void change_planes(
+    const BoxSum* s, const BoxScratch* scratch, const padded_t* entering, Py_ssize_t depth,
+    Py_ssize_t count, Update update, lane_t* out,
+) noexcept nogil:
+    # Update `out` with the keys of every plane of a row of pairs.
+    cdef const padded_t* leaving = <const padded_t*>scratch.leaving
+    for _ in range(depth):
+        if update == SET_CHANGE:
+            change_row(s, entering, leaving, count, SET_CHANGE, out)
+            update = ADD_CHANGE
+        elif update == ADD_CHANGE:
+            change_row(s, entering, leaving, count, ADD_CHANGE, out)
+        else:
+            change_row(s, entering, leaving, count, ADD_ENTERING, out)
+        entering += scratch.pitch
+        leaving += scratch.pitch
 
 
 cdef inline bint any_change(const lane_t* changes, Py_ssize_t count) noexcept nogil:
@@ -155,14 +175,11 @@ cdef inline bint slide_sum(
     const padded_t* entering, lane_t* changes,
 ) noexcept nogil:
     # Move one sum down a row, and say whether it may have changed.
-    cdef Py_ssize_t x, z, count = columns_under(strip, group.box.width)
+    cdef Py_ssize_t x, count = columns_under(strip, group.box.width)
     cdef lane_t* across = <lane_t*>scratch.across
-    cdef const padded_t* leaving = <const padded_t*>scratch.leaving
     cdef double* totals = s.totals
-    for z in range(group.box.depth):
-        x = z * scratch.pitch
-        change_row(s, entering + x, leaving + x, count, z > 0, changes)
-    if s.term == ONE and not any_change(changes, count):
+    change_planes(s, scratch, entering, group.box.depth, count, SET_CHANGE, changes)
+    if s.counts_pairs and not any_change(changes, count):
         return False
     sum_across(changes, group.runs, strip.windows, <lane_t*>scratch.runs, across)
     for x in range(whole_vectors(strip.windows, LANES)):
@@ -190,7 +207,7 @@ cdef inline bint slide_sums(
     read_keys(strip, group, top - 1, scratch.pitch, <padded_t*>scratch.leaving)
     for k in range(group.count):
         s = &group.sums[k]
-        if s.term == ONE and alike:
+        if s.counts_pairs and alike:
             continue
         if s.lane_bytes == 2:
             changed = slide_sum(strip, group, s, scratch, entering, <uint16_t*>scratch.changes)
@@ -198,51 +215,66 @@ cdef inline bint slide_sums(
             changed = slide_sum(strip, group, s, scratch, entering, <uint32_t*>scratch.changes)
         else:
             changed = slide_sum(strip, group, s, scratch, entering, <double*>scratch.changes)
-        recounted |= changed and s.term == ONE
+        recounted |= changed and s.counts_pairs
     return recounted
 
 
-cdef inline void add_columns(const Strip* strip, Py_ssize_t width, BoxSum* s) noexcept nogil:
+cdef inline void add_columns(
+    const Strip* strip, const BoxSums* group, const lane_t* columns, BoxScratch* scratch,
+    double* totals,
+) noexcept nogil:
     # Add the sums of each window's columns to its total.
-    cdef Py_ssize_t window, x, step = strip.step_x
-    cdef const double* columns
-    cdef double total = 0
-    for window in range(strip.windows):
-        columns = s.columns + window * step
-        if window and 2 * step < width:
-            for x in range(-step, 0):
-                total += columns[x + width] - columns[x]
-        else:
+    cdef Py_ssize_t x, window, step = strip.step_x, width = group.box.width
+    cdef double* widened = <double*>scratch.changes
+    cdef double* across = <double*>scratch.across
+    cdef int64_t total
+    if lane_t is not double and 2 * step > width > 8:
+        for window in range(strip.windows):
             total = 0
             for x in range(width):
-                total += columns[x]
-        s.totals[window] += total
+                total += <int64_t>columns[window * step + x]
+            totals[window] += total
+        return
+    for x in range(whole_vectors(columns_under(strip, width), LANES)):
+        if lane_t is double:
+            widened[x] = columns[x]
+        else:
+            widened[x] = <int32_t>columns[x]
+    sum_across(widened, group.runs, columns_under(strip, 1), <double*>scratch.runs, across)
+    for window in range(strip.windows):
+        totals[window] += across[window * step]
 
 
 cdef inline int sum_down_columns(
     Strip* strip, const BoxSums* group, Py_ssize_t top, BoxScratch* scratch, padded_t* entering
 ) except -1 nogil:
-    # Add the sums of the windows that start at `top` to totals that were cleared. Unless `afresh`,
-    # the columns hold the sums of the windows one step up.
+    # Add the sums of the windows that start at `top` to totals that were cleared. Unless the strip
+    # starts afresh, the columns hold the sums of the windows one step up.
     cdef const Box* box = &group.box
-    cdef bint afresh = strip.afresh
-    cdef padded_t* leaving = NULL if afresh else <padded_t*>scratch.leaving
-    cdef Py_ssize_t k, y, z, at, count = columns_under(strip, box.width), bottom = top + box.height
-    if afresh:
-        for k in range(group.count):
-            memset(group.sums[k].columns, 0, scratch.pitch * sizeof(double))
-    for y in range(top if afresh else bottom - strip.step_y, bottom):
+    cdef Update update = ADD_ENTERING if strip.afresh else ADD_CHANGE
+    cdef Py_ssize_t k, y, count = columns_under(strip, box.width), bottom = top + box.height
+    cdef BoxSum* s
+    for k in range(group.count if strip.afresh else 0):
+        memset(group.sums[k].columns, 0, scratch.pitch * group.sums[k].lane_bytes)
+    for y in range(top if strip.afresh else bottom - strip.step_y, bottom):
         read_keys(strip, group, y, scratch.pitch, entering)
-        if leaving:
-            read_keys(strip, group, y - box.height, scratch.pitch, leaving)
+        if not strip.afresh:
+            read_keys(strip, group, y - box.height, scratch.pitch, <padded_t*>scratch.leaving)
         for k in range(group.count):
-            for z in range(box.depth):
-                at = z * scratch.pitch
-                change_row(
-                    &group.sums[k], entering + at, leaving + at if leaving else leaving, count,
-                    True, group.sums[k].columns,
-                )
+            s = &group.sums[k]
+            if s.lane_bytes == 2:
+                change_planes(s, scratch, entering, box.depth, count, update, <uint16_t*>s.columns)
+            elif s.lane_bytes == 4:
+                change_planes(s, scratch, entering, box.depth, count, update, <uint32_t*>s.columns)
+            else:
+                change_planes(s, scratch, entering, box.depth, count, update, <double*>s.columns)
         spend(strip, count * box.depth)
     for k in range(group.count):
-        add_columns(strip, box.width, &group.sums[k])
+        s = &group.sums[k]
+        if s.lane_bytes == 2:
+            add_columns(strip, group, <uint16_t*>s.columns, scratch, s.totals)
+        elif s.lane_bytes == 4:
+            add_columns(strip, group, <uint32_t*>s.columns, scratch, s.totals)
+        else:
+            add_columns(strip, group, <double*>s.columns, scratch, s.totals)
     return 0

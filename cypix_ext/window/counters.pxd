@@ -6,7 +6,7 @@ from libc.string cimport memset
 from cypix_ext.window.counts cimport (
     LANES, LOG_BITS, MARKS, MATCHES, RESIDUAL_BITS, TABLED_COUNTS, WALK, Counts, n_log_n,
 )
-from cypix_ext.window.lanes cimport empty_lanes, find_peaks, move_lanes, open_lanes
+from cypix_ext.window.lanes cimport finish_lanes, move_lanes, open_lanes
 from cypix_ext.window.marks cimport move_marks, open_marks, read_marks, restart_marks
 from cypix_ext.window.matches cimport move_matches, open_matches, restart_matches
 from cypix_ext.window.strip cimport (
@@ -100,10 +100,7 @@ cdef inline int move_counts(
     if counts.method == MARKS:
         read_marks(strip, counts)
     elif counts.method == LANES:
-        if counts.peaks:
-            find_peaks(strip, counts, top, numbers)
-        if strip.last_row or strip.rows_apart:
-            empty_lanes(strip, counts, top, numbers)
+        finish_lanes(strip, counts, top)
     return 0
 
 

@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from cypix_ext.window.counts cimport LOG_BITS, TABLED_COUNTS, Counts
-from cypix_ext.window.hints cimport Specialised
+from cypix_ext.window.hints cimport Specialised, prefetch
 from cypix_ext.window.strip cimport (
     Box, Strip, allocate, columns_under, most_columns, number_row, number_t, spend, whole_vectors,
 )
@@ -20,23 +20,27 @@ from cypix_ext.window.vectors cimport (
 
 cdef enum:
     LANES = 16
-    # The sections of the table. The diagonal's has the sign bit, which `find_peaks` relies on.
-    # Invalid pairs count down from just below it, where every gain is 0.
+    # The sections of the table. Invalid pairs count down from its end, where every gain is 0.
+    SECTION = TABLED_COUNTS
     PLAIN = 0
-    DIAGONAL = 2 * TABLED_COUNTS
-    GAINS = 3 * TABLED_COUNTS
-    MOST_LANE_PAIRS = TABLED_COUNTS - 1
+    DIAGONAL = 2 * SECTION
+    GAINS = 4 * SECTION
+    CACHED_COUNTERS = 1 << 18  # with more, most of the counters of new pairs are far away
+    MOST_LANE_PAIRS = SECTION - 1
 
 
 ctypedef uint16_t[LANES] Vector
 
 
 cdef struct Lanes:
-    uint16_t* counters  # `pitch` for each cell, and for one more that stays 0
+    uint16_t* counters  # `pitch` for each cell
     Py_ssize_t pitch
     const int64_t* gains[2]
-    uint32_t* entering  # where the counters of each pair's cell start
-    uint32_t* leaving
+    # Where the counters of each pair's cell start. Each plane of each box has a ring of rows.
+    uint32_t* places
+    uint32_t* no_pairs
+    Py_ssize_t row_pitch
+    bint prefetches
     Vector* found  # by pair: the counts that the entering one found, and the leaving one left
     int64_t* changes
     uint16_t* highest
@@ -54,42 +58,35 @@ cdef inline void fill_gains(const int64_t* logs, Py_ssize_t part, int64_t* gains
 
 cdef inline void* open_lanes(Strip* strip, const Counts* counts, const int64_t* gains) except NULL:
     cdef Lanes* lanes = <Lanes*>allocate(strip, sizeof(Lanes), 1)
-    cdef Py_ssize_t cell, x, columns = most_columns(strip)
+    cdef Py_ssize_t cell, x, k, rows = 0, columns = most_columns(strip)
     lanes.pitch = whole_vectors(columns - strip.width + 1, LANES) + 2 * LANES
-    lanes.counters = <uint16_t*>allocate(strip, (counts.cells + 1) * lanes.pitch, sizeof(uint16_t))
+    lanes.counters = <uint16_t*>allocate(strip, counts.cells * lanes.pitch, sizeof(uint16_t))
     for cell in range(counts.diagonal + 1):
         for x in range(lanes.pitch):
-            lanes.counters[cell * lanes.pitch + x] = DIAGONAL if cell else DIAGONAL - 1
+            lanes.counters[cell * lanes.pitch + x] = DIAGONAL if cell else GAINS - 1
     lanes.gains[0], lanes.gains[1] = gains, gains + GAINS
-    lanes.entering = <uint32_t*>allocate(strip, columns, sizeof(uint32_t))
-    lanes.leaving = <uint32_t*>allocate(strip, columns, sizeof(uint32_t))
+    for k in range(counts.box_count):
+        rows += counts.boxes[k].depth * (counts.boxes[k].height + 1)
+    lanes.row_pitch = whole_vectors(columns, 32)
+    lanes.no_pairs = <uint32_t*>allocate(strip, (1 + rows) * lanes.row_pitch, sizeof(uint32_t))
+    lanes.places = lanes.no_pairs + lanes.row_pitch
+    lanes.prefetches = counts.cells * lanes.pitch > CACHED_COUNTERS
     lanes.found = <Vector*>allocate(strip, lanes.pitch, 2 * sizeof(Vector))
     lanes.changes = <int64_t*>allocate(strip, columns, sizeof(int64_t))
     lanes.highest = <uint16_t*>allocate(strip, 2 * lanes.pitch, sizeof(uint16_t))
     return lanes
 
 
-cdef inline void place_row(
-    const Strip* strip, const Counts* counts, const Box* box, Py_ssize_t z, Py_ssize_t y,
-    number_t* numbers, uint32_t* places,
-) noexcept nogil:
-    cdef Py_ssize_t x
-    cdef uint32_t pitch = <uint32_t>(<Lanes*>counts.state).pitch
-    number_row(strip, box, counts.key, z, y, numbers)
-    for x in range(whole_vectors(columns_under(strip, box.width), 32)):
-        places[x] = numbers[x] * pitch
-
-
 cdef inline void exchange(
-    Lanes* lanes, Py_ssize_t start, Py_ssize_t width, Py_ssize_t windows
+    const Lanes* lanes, const uint32_t* entering, const uint32_t* leaving, Py_ssize_t width,
+    Py_ssize_t windows,
 ) noexcept nogil:
-    # Exchange `width` columns of each window, from its column `start` on. Lane k of the pair x
-    # belongs to the window x + k - (width - 1).
+    # Exchange `width` columns of each window. Lane k of the pair x belongs to the window
+    # x + k - (width - 1).
     cdef Py_ssize_t x, phase, count = windows + width - 1
     cdef uint16_t* counters = lanes.counters + LANES - (width - 1)
-    cdef const uint32_t* entering = lanes.entering + start
-    cdef const uint32_t* leaving = lanes.leaving + start
     cdef Vector* found = lanes.found
+    cdef bint prefetches = lanes.prefetches
     cdef Vector ones, minus_ones
     for x in range(LANES):
         ones[x], minus_ones[x] = x < width, -(x < width)
@@ -99,6 +96,11 @@ cdef inline void exchange(
     for phase in range(LANES):
         x = phase
         while x < count:
+            if prefetches and x + 1 < count:
+                prefetch(counters + entering[x + 1] + x + 1)
+                prefetch(counters + entering[x + 1] + x + LANES)
+                prefetch(counters + leaving[x + 1] + x + 1)
+                prefetch(counters + leaving[x + 1] + x + LANES)
             cell = counters + leaving[x] + x
             counts = words_add(words_load(cell), down)
             words_store(cell, counts)
@@ -162,13 +164,16 @@ cdef inline void add_changes(
 
 
 cdef inline void exchange_row(
-    const Strip* strip, Counts* counts, Py_ssize_t box_width, bint summing
+    const Strip* strip, Counts* counts, const uint32_t* entering, const uint32_t* leaving,
+    Py_ssize_t box_width,
 ) noexcept nogil:
+    # With no row entering, the counters are only being emptied.
     cdef Lanes* lanes = <Lanes*>counts.state
     cdef Py_ssize_t start = 0, width, windows = columns_under(strip, 1)
+    cdef bint summing = entering != lanes.no_pairs
     while start < box_width:
         width = min(box_width - start, <Py_ssize_t>LANES)
-        exchange(lanes, start, width, windows)
+        exchange(lanes, entering + start, leaving + start, width, windows)
         if summing and (counts.logs[0] or counts.squares):
             look_up(lanes, lanes.gains[0], width, windows)
             add_changes(lanes.changes, windows, counts.logs[0], counts.squares)
@@ -178,82 +183,95 @@ cdef inline void exchange_row(
         start += width
 
 
+cdef inline uint32_t* ring_row(
+    const Lanes* lanes, const Box* box, Py_ssize_t ring, Py_ssize_t y
+) noexcept nogil:
+    return lanes.places + (ring + y % (box.height + 1)) * lanes.row_pitch
+
+
 cdef inline int move_lanes(
     Strip* strip, Counts* counts, Py_ssize_t top, Py_ssize_t first, number_t* numbers
 ) except -1 nogil:
     # Move down a row, to the windows that start at `top`. No row before `first` was counted.
     cdef Lanes* lanes = <Lanes*>counts.state
-    cdef Py_ssize_t k, z
+    cdef Py_ssize_t k, z, x, bottom, ring = 0
+    cdef uint32_t pitch = <uint32_t>lanes.pitch
+    cdef uint32_t* entering
+    cdef const uint32_t* leaving
     cdef const Box* box
     for k in range(counts.box_count):
         box = &counts.boxes[k]
-        if top + box.height <= first:
-            continue
+        bottom = top + box.height - 1
         for z in range(box.depth):
-            place_row(strip, counts, box, z, top + box.height - 1, numbers, lanes.entering)
-            place_row(strip, counts, box, z, top - 1 if top > first else -1, numbers, lanes.leaving)
-            exchange_row(strip, counts, box.width, True)
-            spend(strip, strip.windows * box.width)
+            if bottom >= first:
+                number_row(strip, box, counts.key, z, bottom, numbers)
+                entering = ring_row(lanes, box, ring, bottom)
+                leaving = ring_row(lanes, box, ring, top - 1) if top > first else lanes.no_pairs
+                for x in range(whole_vectors(columns_under(strip, box.width), 32)):
+                    entering[x] = numbers[x] * pitch
+                exchange_row(strip, counts, entering, leaving, box.width)
+                spend(strip, strip.windows * box.width)
+            ring += box.height + 1
     return 0
 
 
-cdef inline void empty_lanes(
-    const Strip* strip, Counts* counts, Py_ssize_t top, number_t* numbers
-) noexcept nogil:
-    # Take out the windows that start at `top`. With many cells, that is quicker than clearing all.
-    cdef Lanes* lanes = <Lanes*>counts.state
-    cdef Py_ssize_t k, y, z
-    cdef const Box* box
-    for k in range(counts.box_count):
-        box = &counts.boxes[k]
-        place_row(strip, counts, box, 0, -1, numbers, lanes.entering)
-        for z in range(box.depth):
-            for y in range(top, top + box.height):
-                place_row(strip, counts, box, z, y, numbers, lanes.leaving)
-                exchange_row(strip, counts, box.width, False)
-
-
 cdef inline void raise_peaks(
-    const uint16_t* counters, const uint32_t* places, Py_ssize_t count, uint16_t* diagonal,
-    uint16_t* plain,
-) noexcept nogil:
-    # As unsigned numbers the diagonal's counters are the greatest, and as signed ones the least.
-    cdef Words counts, unsigned_most = words_load(diagonal), signed_most = words_load(plain)
-    cdef Py_ssize_t pair
-    for pair in range(count):
-        counts = words_load(counters + places[pair])
-        unsigned_most = words_max(unsigned_most, counts)
-        signed_most = words_signed_max(signed_most, counts)
-    words_store(diagonal, unsigned_most)
-    words_store(plain, signed_most)
-
-
-cdef inline void find_peaks(
-    const Strip* strip, Counts* counts, Py_ssize_t top, number_t* numbers
+    const Lanes* lanes, const uint32_t* places, Py_ssize_t width, Py_ssize_t windows
 ) noexcept nogil:
     # A window's peak is in the cell of one of its pairs. Reading its counters for the cells of
     # its neighbours' pairs as well does no harm, so a vector of windows is done at once.
+    #
+    # Moved on by a section, the counters of invalid pairs wrap round to be the least. Those of the
+    # diagonal become the greatest as unsigned numbers, and the plain ones as signed numbers.
+    cdef Py_ssize_t pair, x = 0
+    cdef const uint16_t* counters
+    cdef uint16_t* highest = lanes.highest
+    cdef Vector sections
+    for pair in range(LANES):
+        sections[pair] = SECTION
+    cdef Words counts, diagonal, plain, section = words_load(sections)
+    while x < windows:
+        counters = lanes.counters + LANES + x
+        diagonal, plain = words_load(highest + x), words_load(highest + lanes.pitch + x)
+        for pair in range(x, min(x + LANES, windows) + width - 1):
+            counts = words_add(words_load(counters + places[pair]), section)
+            diagonal, plain = words_max(diagonal, counts), words_signed_max(plain, counts)
+        words_store(highest + x, diagonal)
+        words_store(highest + lanes.pitch + x, plain)
+        x += LANES
+
+
+cdef inline void finish_lanes(const Strip* strip, Counts* counts, Py_ssize_t top) noexcept nogil:
+    # Find the peaks of the windows that start at `top`. If the next will start afresh, also take
+    # their pairs out: with many cells, that is quicker than clearing all the counters.
     cdef Lanes* lanes = <Lanes*>counts.state
-    cdef Py_ssize_t k, x, y, z, count, windows = columns_under(strip, 1)
-    cdef uint32_t empty = <uint32_t>(counts.cells * lanes.pitch)
-    cdef uint32_t* places = lanes.entering
-    cdef uint16_t* diagonal = lanes.highest
-    cdef uint16_t* plain = lanes.highest + lanes.pitch
+    cdef Py_ssize_t x, windows = columns_under(strip, 1)
+    cdef const uint16_t* diagonal = lanes.highest
+    cdef const uint16_t* plain = lanes.highest + lanes.pitch
+    cdef double* peaks = counts.peaks
+    if peaks:
+        memset(lanes.highest, 0, 2 * lanes.pitch * sizeof(uint16_t))
+        visit_rows(strip, counts, top, False)
+        for x in range(windows):
+            peaks[x] = max(2 * (diagonal[x] - DIAGONAL - SECTION), plain[x] - SECTION, 0)
+    if strip.last_row or strip.rows_apart:
+        visit_rows(strip, counts, top, True)
+
+
+cdef inline void visit_rows(
+    const Strip* strip, Counts* counts, Py_ssize_t top, bint emptying
+) noexcept nogil:
+    cdef Lanes* lanes = <Lanes*>counts.state
+    cdef Py_ssize_t k, y, ring = 0
     cdef const Box* box
-    memset(lanes.highest, 0, 2 * lanes.pitch * sizeof(uint16_t))
+    cdef const uint32_t* places
     for k in range(counts.box_count):
         box = &counts.boxes[k]
-        for z in range(box.depth):
+        for _ in range(box.depth):
             for y in range(top, top + box.height):
-                place_row(strip, counts, box, z, y, numbers, places)
-                for x in range(whole_vectors(windows + box.width, 32)):
-                    places[x] = places[x] if places[x] else empty
-                x = 0
-                while x < windows:
-                    count = min(windows - x, <Py_ssize_t>LANES) + box.width - 1
-                    raise_peaks(
-                        lanes.counters + LANES + x, places + x, count, diagonal + x, plain + x
-                    )
-                    x += LANES
-    for x in range(windows):
-        counts.peaks[x] = max(2 * (<int32_t>diagonal[x] - DIAGONAL), <int32_t>plain[x])
+                places = ring_row(lanes, box, ring, y)
+                if emptying:
+                    exchange_row(strip, counts, lanes.no_pairs, places, box.width)
+                else:
+                    raise_peaks(lanes, places, box.width, columns_under(strip, 1))
+            ring += box.height + 1

@@ -132,7 +132,7 @@ cdef inline Specialised compare_column(
     cdef Py_ssize_t row, at = NUMBER * m.pitch + x
     for row in range(staying):
         compare(probes, m.staying[row] + x, m.staying[row] + x, m.pitch, size)
-    for row in range(moving):
+    for _ in range(moving):
         compare(probes, m.moving[ENTERING] + at, m.moving[LEAVING] + at, m.pitch, size)
         at += m.row_bytes
 
@@ -198,14 +198,14 @@ cdef inline void find_all_counts(const Matches* m, Py_ssize_t count) noexcept no
 cdef inline Specialised sum_gains_by(
     const Matches* m, Py_ssize_t part, Py_ssize_t x, int entries
 ) noexcept nogil:
-    cdef Py_ssize_t side, layer, place, byte, pitch = m.pitch, width = m.width
+    cdef Py_ssize_t side, place, byte, pitch = m.pitch, width = m.width
     cdef const uint8_t* found = m.found + x
     cdef Sums sums[GAIN_BYTES]
     cdef Bytes n
     for byte in range(GAIN_BYTES):
         sums[byte] = no_sums()
     for side in range(2):
-        for layer in range(m.layers):
+        for _ in range(m.layers):
             for place in range(width):
                 n = load(found + place)
                 found += pitch

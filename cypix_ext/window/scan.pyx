@@ -256,8 +256,8 @@ cdef class Scan:
         for k, term in enumerate(plan.terms):
             s = &group.sums[k]
             row, s.term, s.lane_bytes, s.scale, values = term
-            s.totals = sums + row * self.state.pitch
-            s.columns = <double*>allocate(strip, self.state.scratch.pitch, sizeof(double))
+            s.totals, s.counts_pairs = sums + row * self.state.pitch, row == 0
+            s.columns = allocate(strip, self.state.scratch.pitch, s.lane_bytes)
             if values is not None:
                 table = values
                 s.table = &table[1]

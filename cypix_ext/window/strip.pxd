@@ -160,14 +160,11 @@ cdef inline void number_pairs(
 cdef inline void number_row(
     const Strip* strip, const Box* box, Key key, Py_ssize_t z, Py_ssize_t y, number_t* numbers
 ) noexcept nogil:
-    # Number a row of the pairs under the strip. Before row 0 they are all invalid.
-    cdef Py_ssize_t x, count = columns_under(strip, box.width)
+    # Number a row of the pairs under the strip.
+    cdef Py_ssize_t count = columns_under(strip, box.width)
     cdef Py_ssize_t at = z * strip.plane_stride + y * strip.row_stride
     cdef number_t bins = <number_t>strip.bins
-    if y < 0:
-        for x in range(whole_vectors(count, 32)):
-            numbers[x] = 0
-    elif number_t is uint32_t:
+    if number_t is uint32_t:
         number_pairs(<const int32_t*>strip.levels + at, box, count, key, bins, numbers)
     else:
         number_pairs(<const int16_t*>strip.levels + at, box, count, key, bins, numbers)

@@ -6,7 +6,7 @@
 # the same shape have equally many pairs in every window, so their terms are added before the box
 # filter; and since nothing is padded, levels and terms keep their narrow types.
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from cypix_ext.window.across cimport Runs, runs_of, sum_across
@@ -47,6 +47,8 @@ cdef struct Filter:
     Term term
     float scale
     double unit
+    int64_t greatest_term
+    bint signed_sums  # sums across are under 2^15
     Shape shapes[SHAPES]
     Py_ssize_t left, windows  # the strip
     Py_ssize_t inner_start, inner_stop  # its windows that the image's sides do not clip
@@ -59,6 +61,9 @@ cdef struct Rows:
     int32_t narrow_totals[SHAPES][PITCH]  # for 16-bit lanes
     double wide_totals[SHAPES][PITCH]
     double weights[SHAPES][PITCH]  # of each shape's total in a window's mean
+    # Where they are small enough, the inner windows' means as a fraction of whole numbers.
+    float multiples[SHAPES]
+    float denominator  # or 0
 
 
 cdef inline int32_t term_of(uint8_t i, uint8_t j, Key key, Term term, float scale) noexcept nogil:
@@ -119,6 +124,21 @@ cdef inline Py_ssize_t clipped(Py_ssize_t centre, Py_ssize_t half, Py_ssize_t si
     return min(centre + half + 1, size) - max(centre - half, 0)
 
 
+cdef void find_fraction(
+    const Filter* f, const Py_ssize_t* pairs, Py_ssize_t matrices, Rows* rows
+) noexcept nogil:
+    # Whole numbers under 2^24 are exact in float32, and its division rounds as doubles would.
+    cdef int64_t k, multiple, common = 1
+    for k in range(SHAPES):
+        multiple = common
+        while common % max(pairs[k], 1):
+            common += multiple
+    for k in range(SHAPES):
+        rows.multiples[k] = common // max(pairs[k], 1)
+    common *= matrices
+    rows.denominator = common / f.unit if common * f.greatest_term < 1 << 24 else 0
+
+
 cdef void weigh(
     const Filter* f, Py_ssize_t height, Py_ssize_t start, Py_ssize_t stop, Rows* rows
 ) noexcept nogil:
@@ -134,6 +154,8 @@ cdef void weigh(
         scale = mean_scale(matrices) * f.unit
         for k in range(SHAPES):
             rows.weights[k][x] = scale / max(pairs[k], 1)
+        if x == f.inner_start:
+            find_fraction(f, pairs, matrices, rows)
 
 
 cdef inline Specialised slide_down(
@@ -159,6 +181,26 @@ cdef inline Specialised slide_down(
             total *= weights[k] if inner else rows.weights[k][x]
             mean = mean + total if k else total
         out[x] = <float>mean
+
+
+cdef inline void slide_and_divide(
+    Rows* rows, const uint16_t** entering, const uint16_t** leaving, Py_ssize_t start,
+    Py_ssize_t stop, float* out,
+) noexcept nogil:
+    # As `slide_down` for inner windows, in half as many vectors.
+    cdef Py_ssize_t x, k
+    cdef const uint16_t* enters[SHAPES]
+    cdef const uint16_t* leaves[SHAPES]
+    cdef float multiples[SHAPES]
+    cdef float total, numerator, denominator = rows.denominator
+    for k in range(SHAPES):
+        enters[k], leaves[k], multiples[k] = entering[k], leaving[k], rows.multiples[k]
+    for x in range(start, stop):
+        for k in range(SHAPES):
+            rows.narrow_totals[k][x] += <int16_t>(enters[k][x] - leaves[k][x])
+            total = <float>rows.narrow_totals[k][x] * multiples[k]
+            numerator = numerator + total if k else total
+        out[x] = numerator / denominator
 
 
 cdef void filter_strip(
@@ -193,8 +235,12 @@ cdef void filter_strip(
             weigh(f, height, 0, min(start + 1, f.windows), rows)
             weigh(f, height, stop, f.windows, rows)
         slide_down(rows, entering, leaving, 0, start, False, means)
-        slide_down(rows, entering, leaving, start, stop, True, means)
         slide_down(rows, entering, leaving, stop, f.windows, False, means)
+        if lane_t is uint16_t:
+            if rows.denominator and f.signed_sums:
+                slide_and_divide(rows, entering, leaving, start, stop, means)
+                continue
+        slide_down(rows, entering, leaving, start, stop, True, means)
 
 
 def fill(
@@ -216,7 +262,8 @@ def fill(
     f.levels, f.rows, f.columns = &levels[0, 0], levels.shape[0], levels.shape[1]
     f.stride, f.half_height, f.half_width = f.columns, height // 2, width // 2
     f.key, f.term = SUM if plan.key == "sum" else DIFFERENCE, plan.term
-    f.scale, f.unit = plan.scale, plan.unit
+    f.scale, f.unit, f.greatest_term = plan.scale, plan.unit, plan.greatest_term
+    f.signed_sums = OFFSETS * width * f.greatest_term < 1 << 15
     for k, offsets in enumerate(plan.shapes):
         shape = &f.shapes[k]
         shape.count, shape.ring = len(offsets), <char*>(rows + 1) + k * ring_bytes

@@ -103,9 +103,9 @@ def test_means_of_one_term_have_the_same_bits_by_the_shortcut(seed, photo, tile_
         "offsets": [None, None, [(2, -1)], [(0, 2), (1, 1), (-1, 1)]][seed % 4],
     }
     for name in ("contrast", "dissimilarity", "homogeneity", "mean", "sum_average"):
-        scanned = cypix.glcm_map(image, window, [name, "variance"], **settings)
+        scanned = cypix.glcm_map(image, window, name, step=(2, 1), **settings)
         alone = cypix.glcm_map(image, window, name, workers=1 + seed % 2, **settings)
-        np.testing.assert_array_equal(alone[name], scanned[name], name)
+        np.testing.assert_array_equal(alone[name][::2], scanned[name], name)
         tile_bytes(50_000)
 
 

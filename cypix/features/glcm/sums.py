@@ -65,11 +65,11 @@ def _needs(feature: str, symmetric: bool) -> str:
 
 
 def plan_sums(
-    features: Sequence[str], symmetric: bool, bins: int, pairs: int, entering: int
+    features: Sequence[str], symmetric: bool, bins: int, pairs: int, edge: int
 ) -> tuple[list[BoxSum | Count], list[Source]]:
     """The sums behind `features`, for windows of up to `pairs` pairs.
 
-    `entering` is the number of pixels in one row of a window, through all its planes.
+    `edge` is the windows' `longest_edge`.
     """
     needed = {name for feature in features for name in _needs(feature, symmetric).split()}
     limb_bits = _EXACT_BITS - pairs.bit_length()
@@ -79,7 +79,7 @@ def plan_sums(
         parts: Sequence[BoxSum | Count]
         unit = 1.0
         if name in _FRACTIONS:
-            parts, unit = _fraction(name, bins, entering, limb_bits)
+            parts, unit = _fraction(name, bins, edge, limb_bits)
         elif name[1].isdigit():
             parts = _power(_KEYS[name[0]], int(name[1]), bins, limb_bits)
         else:
@@ -97,9 +97,9 @@ def _power(key: str, power: int, bins: int, limb_bits: int) -> list[BoxSum]:
     return _limbs(key, np.arange(values, dtype=object) ** power, limb_bits)
 
 
-def _fraction(name: str, bins: int, entering: int, limb_bits: int) -> tuple[list[BoxSum], float]:
+def _fraction(name: str, bins: int, edge: int, limb_bits: int) -> tuple[list[BoxSum], float]:
     """A fraction's terms in fixed point, and their unit."""
-    bits = min(30 - entering.bit_length(), limb_bits - 1)
+    bits = min(30 - edge.bit_length(), limb_bits - 1)
     if name == "homogeneity" and bins * 2**_RECIPROCAL_BITS <= 2**bits:
         return [BoxSum("difference", Reciprocal(2.0**bits))], 2.0**-bits
     top, bottom = _FRACTIONS[name](np.arange(bins, dtype=object), bins)

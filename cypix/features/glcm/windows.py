@@ -13,7 +13,7 @@ from cypix._core.measure import Measure, Planes
 from cypix._core.survey import Purpose
 from cypix._core.term_means import TermMeans, term_means
 from cypix._core.tiles import Cost
-from cypix._core.window_layout import box_of
+from cypix._core.window_layout import box_of, longest_edge
 from cypix._core.windows import BoxSum, Matrix, WindowPlan
 from cypix.features.glcm.definitions import NAMES, Settings
 from cypix.features.glcm.sums import Source, plan_sums
@@ -23,22 +23,14 @@ from cypix_ext.glcm import windows as kernels
 MAX_PAIRS = 2**26
 MAX_MERGED_PAIRS = 2**24
 
-# The features that are a multiple of the mean of one term, in a symmetric matrix of levels from 0.
-_TERM_MEANS = {
-    "contrast": ("d2", 1.0),
-    "dissimilarity": ("d1", 1.0),
-    "homogeneity": ("homogeneity", 1.0),
-    "sum_average": ("s1", 1.0),
-    "mean": ("s1", 0.5),
-}
+# The features that are the mean of one term, times this factor.
+_TERM_MEANS = {"contrast": 1, "dissimilarity": 1, "homogeneity": 1, "sum_average": 1, "mean": 0.5}
 
 
-class _Plan(NamedTuple):
+class _Scan(NamedTuple):
     """The sums to take, and what the kernel needs to turn them into features.
 
-    Attributes:
-        small: Whether a double holds even the number of pairs times a sum of squares exactly.
-        shortcuts: If every feature has one, the engine's shortcut for each.
+    `small` says that a double holds even the number of pairs times a sum of squares exactly.
     """
 
     engine: WindowPlan
@@ -47,7 +39,14 @@ class _Plan(NamedTuple):
     symmetric: bool
     origin: int
     small: bool
-    shortcuts: list[TermMeans]
+
+
+class _Plan(NamedTuple):
+    """A scan for all the features; and shortcuts for some, by column, with a scan for the rest."""
+
+    whole: _Scan
+    shortcuts: dict[int, TermMeans]
+    rest: _Scan | None
 
 
 class WindowFeatures(Measure):
@@ -64,15 +63,17 @@ class WindowFeatures(Measure):
         self.plan = _plan(settings, levels.bins, levels.origin, window)
 
     def cost(self) -> Cost:
-        return self.plan.engine.cost(self.purpose.step, self.purpose.shape)
+        return self.plan.whole.engine.cost(self.purpose.step, self.purpose.shape)
 
     def of_windows(self, tile: Tile, out: Planes) -> None:
-        plan, levels = self.plan, self.levels.of(tile.pixels)
-        if plan.shortcuts and TermMeans.suits(tile):
-            for shortcut, plane in zip(plan.shortcuts, out, strict=True):
-                shortcut.fill(tile, levels, plane)
-        else:
-            kernels.fill(plan.engine.scan(tile, levels), plan, out)
+        scan: _Scan | None
+        (scan, shortcuts, rest), levels = self.plan, self.levels.of(tile.pixels)
+        if shortcuts and TermMeans.suits(tile):
+            for column, shortcut in shortcuts.items():
+                shortcut.fill(tile, levels, out[column])
+            scan, out = rest, [plane for column, plane in enumerate(out) if column not in shortcuts]
+        if scan:
+            kernels.fill(scan.engine.scan(tile, levels), scan, out)
 
 
 def _check_size(settings: Settings, window: Sequence[int], shape: Sequence[int]) -> None:
@@ -90,29 +91,34 @@ def _check_size(settings: Settings, window: Sequence[int], shape: Sequence[int])
 
 @lru_cache(maxsize=16)
 def _plan(settings: Settings, bins: int, origin: int, window: tuple[int, ...]) -> _Plan:
-    # Precision follows the window as given, so that cropping an image changes no bits.
-    names, groups = settings.names, settings.groups
-    pairs = max(sum(math.prod(box_of(window, offset)) for offset in group) for group in groups)
-    pairs = min(max(pairs, 1), MAX_PAIRS)
-    entering = math.prod(window) // window[-2]
-    sums, sources = plan_sums(names, settings.symmetric, bins, pairs, entering)
+    def scan(names: Sequence[str]) -> _Scan:
+        return _scan(settings._replace(names=tuple(names)), bins, origin, window)
 
     def shortcut(name: str) -> TermMeans | None:
-        term, factor = _TERM_MEANS.get(name, ("", 0))
-        source = next((each for each in sources if each.name == term), None)
-        if source is None or (term == "s1" and (origin or not settings.symmetric)):
+        if name not in _TERM_MEANS or settings.combine != "mean":
             return None
-        total = sums[source.row - 1]
-        assert isinstance(total, BoxSum)
-        return term_means(window, bins, settings.offsets, total, factor * source.unit)
+        alone = scan([name])
+        source, total = alone.sources[0], alone.engine.matrices[0].sums[0]
+        if not isinstance(total, BoxSum) or (total.key == "sum" and origin):
+            return None
+        return term_means(window, bins, settings.offsets, total, _TERM_MEANS[name] * source.unit)
 
-    shortcuts = [each for name in names if settings.combine == "mean" and (each := shortcut(name))]
-    return _Plan(
-        WindowPlan(window, bins, [Matrix(group, sums) for group in groups]),
-        [NAMES.index(name) for name in names],
-        sources,
-        settings.symmetric,
-        origin,
-        (2 * bins * pairs) ** 2 < 2**53,
-        shortcuts if len(shortcuts) == len(names) else [],
-    )
+    found = {name: each for name in settings.names if (each := shortcut(name))}
+    if others := [name for name in settings.names if name not in found]:
+        # A sum that the scan takes anyway costs less there.
+        scanned = {source.name for source in scan(others).sources}
+        found = {n: each for n, each in found.items() if scan([n]).sources[0].name not in scanned}
+    rest = [name for name in settings.names if name not in found]
+    shortcuts = {settings.names.index(name): each for name, each in found.items()}
+    return _Plan(scan(settings.names), shortcuts, scan(rest) if found and rest else None)
+
+
+def _scan(settings: Settings, bins: int, origin: int, window: tuple[int, ...]) -> _Scan:
+    # Precision follows the window as given, so that cropping an image changes no bits.
+    names, groups, symmetric = settings.names, settings.groups, settings.symmetric
+    pairs = max(sum(math.prod(box_of(window, offset)) for offset in group) for group in groups)
+    pairs = min(max(pairs, 1), MAX_PAIRS)
+    sums, sources = plan_sums(names, symmetric, bins, pairs, longest_edge(window))
+    engine = WindowPlan(window, bins, [Matrix(group, sums) for group in groups])
+    features = [NAMES.index(name) for name in names]
+    return _Scan(engine, features, sources, symmetric, origin, (2 * bins * pairs) ** 2 < 2**53)
