@@ -45,7 +45,7 @@ _NAMES = {
     "features.lbp.histograms": ["lbp_histogram", "lbp_map"],
     "features.rdm.functions": ["rdm", "rdm_features", "rdm_vectors"],
     "features.rdm.maps": ["rdm_map"],
-    "models.superslice": ["superslice"],
+    "models.superslice.objects": ["superslice"],
 }
 
 __all__ = sorted(["features", *(name for names in _NAMES.values() for name in names)])

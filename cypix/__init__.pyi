@@ -26,6 +26,6 @@ from cypix.models.cluster import cluster as cluster
 from cypix.models.image.classifier import TextureClassifier as TextureClassifier
 from cypix.models.loading import load as load
 from cypix.models.pixel.classifier import PixelClassifier as PixelClassifier
-from cypix.models.superslice import superslice as superslice
+from cypix.models.superslice.objects import superslice as superslice
 
 __version__: str

@@ -1,5 +1,3 @@
-import importlib
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +6,7 @@ from scipy import ndimage
 from strategies import LAYOUTS, images, masks
 
 import cypix
+from cypix_ext.objects import component_tree
 
 
 def overlap(found, truth):
@@ -108,18 +107,67 @@ def test_invalid_pixels_are_masked_and_reach_nothing(scene):
     np.testing.assert_array_equal(labels.mask, ~valid)
     assert_finds(labels.filled(0), truth * valid, 0.8)
     np.testing.assert_array_equal(
-        cypix.superslice(np.where(valid, image, np.nan)).data, labels.data
+        cypix.superslice(np.where(valid, image, np.nan)).filled(), labels.filled()
     )
 
 
-def test_tiles_and_slices_change_nothing(scene, tile_bytes, monkeypatch):
-    image = np.ma.masked_equal(scene[0], 40)
-    expected, shares = cypix.superslice(image), []
-    tile_bytes(20_000)
-    monkeypatch.setattr(importlib.import_module("cypix.models.superslice"), "_PIXELS_A_CALL", 50)
-    np.testing.assert_array_equal(cypix.superslice(image, progress=shares.append), expected)
+def test_progress_rises_to_one():
+    shares = []
+    cypix.superslice(np.zeros((1100, 1000), np.uint8), progress=shares.append)
+    assert len(shares) > 1
     assert shares == sorted(shares)
     assert shares[-1] == 1
+
+
+@given(images(["u1"], max_side=9), st.data())
+def test_the_tree_holds_the_components_of_every_threshold(image, draw):
+    mask = draw.draw(masks(image.shape))
+    valid = np.pad(np.ones(image.shape, bool) if mask is None else mask != 0, 1)
+    ranks, nodes = np.pad(image // 32, 1).astype(np.int16) * 999, np.full(valid.shape, -1, np.int32)
+    ranks[~valid] = -1
+    parents, order = component_tree.flood(ranks.ravel(), valid.shape[1], nodes.ravel(), print)
+    members = [set(np.flatnonzero(nodes == node)) for node in range(len(order))]
+    for node in order[parents[order] >= 0]:
+        members[parents[node]] |= members[node]
+    expected = set()
+    for threshold in np.unique(ranks):
+        labels, count = ndimage.label(valid & (ranks >= threshold))
+        expected |= {frozenset(np.flatnonzero(labels == i + 1)) for i in range(count)}
+    assert sorted(map(sorted, members)) == sorted(map(sorted, expected))
+
+
+@pytest.mark.parametrize("spoil", [(np.s_[5, 5], 1e5), (np.s_[:, 190:], -9999)])
+def test_a_hot_pixel_or_a_fill_value_hides_nothing(scene, spoil):
+    image, truth = scene[0] / 50, scene[1]
+    image[spoil[0]] = spoil[1]
+    assert_finds(cypix.superslice(image), truth)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize("noise", [0, 0.05, 0.5])
+@pytest.mark.parametrize("sigma", [2, 4, 8, 12, 20, 30])
+def test_a_soft_hot_spot_is_one_round_object(sigma, noise, nested):
+    y, x = np.mgrid[-110:130, -170:150]
+    heat = 20 + x / 300 + 10 * np.exp(-(y**2 + x**2) / 2 / sigma**2)
+    labels = cypix.superslice(
+        heat + np.random.default_rng(sigma).normal(0, noise, y.shape), nested=nested
+    )
+    assert labels.max() == labels[110, 170] == 1
+    radius = np.sqrt(labels.sum() / np.pi)
+    assert sigma < radius < 2.2 * sigma
+    assert overlap(labels == 1, np.hypot(y, x) < radius) > 0.8
+
+
+@pytest.mark.parametrize("noise", [0, 0.1, 0.4])
+@pytest.mark.parametrize("heat", [3, 40])
+def test_nested_objects_get_labels_of_their_own(noise, heat):
+    truth = np.zeros((120, 200), int)
+    truth[20:100, 20:90], truth[25:100, 110:180] = 1, 2
+    truth[30:42, 30:42], truth[70:82, 60:72] = 3, 4
+    image = ndimage.gaussian_filter(np.array([20.0, 30, 30, 30 + heat, 30 + heat])[truth], 0.8)
+    image += np.random.default_rng(0).normal(0, noise, truth.shape)
+    assert_finds(cypix.superslice(image, nested=True), truth, 0.8)
+    assert cypix.superslice(image).max() <= 3
 
 
 @given(images(["?", "u1", "i2", "f4"]), st.data(), st.sampled_from(["bright", "dark"]))
