@@ -67,6 +67,21 @@ def described(feature):
     ]
 
 
+def every_support(family):
+    def compute(image, workers):
+        image = image[:7, 10:33]
+        volume = np.ma.stack([image, image[::-1], image[:, ::-1]])
+        options = {"volume": True, "workers": workers}
+        return [
+            cypix.measure(image, family(bins=5), workers=workers),
+            cypix.measure(volume, family(bins=300), in_plane="pooled", **options),
+            cypix.measure_map(image, [family(5), family(9, bins=4096)], workers=workers),
+            cypix.measure_map(volume, family((3, 3, 5), bins=8), step=2, **options),
+        ]
+
+    return compute
+
+
 def segmented(*arguments, classes=3, **settings):
     @functools.cache
     def model(kind):
@@ -165,8 +180,15 @@ CASES = {
     "lbp_histogram": by_region(cypix.lbp_histogram, points=8, radius=2, mapping="u2"),
     "lbp_map": measure(cypix.lbp_map, 5, points=8, radius=1, mapping="riu2"),
     "histogram_distance": distances,
-    "superslice": lambda image, workers: cypix.superslice(image),
+    "superslice": lambda image, workers: [
+        cypix.superslice(image.repeat(3, 0).repeat(3, 1), nested=nested) for nested in (False, True)
+    ],
     "GLCM": when_large(described(f.GLCM(5))),
+    **{
+        family.__name__: when_large(every_support(family))
+        for family in (f.FirstOrder, f.GLRLM, f.GLSZM, f.GLDM, f.NGTDM)
+    },
+    "radiomics": by_region(cypix.measure, f.radiomics(bin_width=700)),
     "RDM": when_large(described(f.RDM(5))),
     "LBP": when_large(described(f.LBP(window=5))),
     "CLBP": described(f.CLBP(4, 1.5, window=5)),

@@ -112,7 +112,9 @@ cdef int64_t sum_pixels(
         for x in range(n):
             sums.numbers[x], sums.contrast[x], sums.noise[x] = BIAS, 0, 0
         for k in range(4):
-            add_cracks(levels + start, ranks + start, nodes + start, noise + start, across[k], n, &sums)
+            add_cracks(
+                levels + start, ranks + start, nodes + start, noise + start, across[k], n, &sums
+            )
         for x in range(n):
             if nodes[start + x] >= 0:
                 node = tree + nodes[start + x]

@@ -14,7 +14,9 @@ cdef inline void clip_row(
     cdef int32_t first, second
     cdef int32_t[7] others
     for x in range(n):
-        others = [above[x], above[x + 1], row[x - 1], row[x + 1], below[x - 1], below[x], below[x + 1]]
+        others = [
+            above[x], above[x + 1], row[x - 1], row[x + 1], below[x - 1], below[x], below[x + 1]
+        ]
         first, second = above[x - 1], 0
         for i in range(7):
             first, second = max(first, others[i]), max(second, min(first, others[i]))
@@ -25,12 +27,10 @@ def clip_specks(const int32_t[:, ::1] padded not None):
     """Levels without specks of one or two pixels. They come with a margin of one pixel of zeros."""
     result = np.empty((padded.shape[0] - 2, padded.shape[1] - 2), np.int32)
     cdef int32_t[:, ::1] clipped = result
-    cdef Py_ssize_t y
+    cdef Py_ssize_t y, n = clipped.shape[1]
     with nogil:
         for y in range(clipped.shape[0]):
-            clip_row(
-                &padded[y, 1], &padded[y + 1, 1], &padded[y + 2, 1], clipped.shape[1], &clipped[y, 0]
-            )
+            clip_row(&padded[y, 1], &padded[y + 1, 1], &padded[y + 2, 1], n, &clipped[y, 0])
     return result
 
 

@@ -1,4 +1,4 @@
-"""Objects whose edges are too gradual to see at full resolution, from reduced copies of the image."""
+"""Objects whose edges are too gradual to see at full resolution, found in reduced copies."""
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def _block_sums(values: Array) -> Array:
 def _outline(
     reduced: Array, inside: Array, shape: tuple[int, ...], factor: int
 ) -> tuple[Array, int]:
-    """An object of a reduced copy at full resolution, by bilinear interpolation, and its threshold."""
+    """A reduced copy's object at full resolution, interpolated bilinearly, and its threshold."""
     threshold = int(reduced[inside].min())
     above = (reduced - threshold).astype(np.int64)
     above = np.where(inside, above + 1, np.minimum(above, -1))
