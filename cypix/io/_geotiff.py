@@ -19,8 +19,9 @@ from cypix._core.atomic import replacing
 from cypix.io import _gdal
 from cypix.io._finished import Finished
 
-# Pixel scale, tie points, transform, GeoTIFF keys and their values, metadata, nodata and RPCs.
-_GDAL_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113, 50844)
+# Pixel scale, tie points, transform, GeoTIFF keys and their values, metadata and RPCs.
+_GDAL_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 50844)
+_NODATA_TAG = 42113
 
 
 class Template(NamedTuple):
@@ -35,7 +36,7 @@ def template_of(result: Finished, **options: str) -> Template:
     """What GDAL would store for `result`, given its creation `options`."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "template.tif")
-        profile = {"dtype": result.dtype, "nodata": result.nodata, **result.placement.georeference}
+        profile = {"dtype": result.dtype, **result.placement.georeference}
         with _gdal.LOCK, warnings.catch_warnings():
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
             with rasterio.open(
@@ -55,6 +56,8 @@ def template_of(result: Finished, **options: str) -> Template:
         with tifffile.TiffFile(path) as tiff:
             found = [tag for tag in tiff.pages.first.tags if tag.code in _GDAL_TAGS]
             tags = [(*tag.astuple()[:4], False) for tag in found]
+        if result.nodata is not None:
+            tags.append((_NODATA_TAG, "s", 0, str(result.nodata), False))
         world_file, auxiliary = (
             each.read_bytes() if each.exists() else None
             for each in (path.with_suffix(".tfw"), Path(f"{path}.aux.xml"))
@@ -82,7 +85,7 @@ def renew_tiff_side_cars(path: Path, result: Finished) -> None:
 def renew_png_side_cars(path: Path, result: Finished) -> None:
     """Georeference a PNG like its input. If that has none, a world file of the user's stays."""
     if result.placement.georeference:
-        template = template_of(result._replace(nodata=None), profile="baseline", tfw="yes")
+        template = template_of(result, profile="baseline", tfw="yes")
         files = {
             f"{path.stem}.pgw": template.world_file,
             f"{path.name}.aux.xml": template.auxiliary,

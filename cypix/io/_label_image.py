@@ -18,7 +18,8 @@ BYTES_A_PIXEL = 40  # of a scan over labels, which may be packed colours with a 
 class Labels(np.ma.MaskedArray):
     """A masked array of labels that knows its classes. `read_labels` gives one.
 
-    Models and `overlay` take the names and colours from it. Slices and pickles keep them.
+    Models and `overlay` take the names and colours from it. Slices, copies and pickles keep them.
+    Arithmetic does not, since the numbers then mean something else.
 
     Attributes:
         class_names: Each label's name, if the file has names. Painted colours are named "#rrggbb".
@@ -29,16 +30,28 @@ class Labels(np.ma.MaskedArray):
     class_names: Mapping[int, str] = {}
     class_colours: Mapping[int, int] = {}
     blanks_masked = False
-    _optinfo: dict[str, Any]  # the attributes that NumPy hands on to views and copies
+
+    def __getitem__(self, key: Any) -> Any:
+        part = super().__getitem__(key)
+        return described(part, attributes_of(self)) if isinstance(part, Labels) else part
+
+    def copy(self, *args: Any, **options: Any) -> "Labels":
+        """A copy with the same classes."""
+        return described(super().copy(*args, **options), attributes_of(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return described, (self.view(np.ma.MaskedArray), self._optinfo)
+        return described, (self.view(np.ma.MaskedArray), attributes_of(self))
+
+
+def attributes_of(labels: "Labels | LabelImage") -> dict[str, Any]:
+    """What `labels` knows about its classes."""
+    names = ("class_names", "class_colours", "blanks_masked")
+    return {name: getattr(labels, name) for name in names}
 
 
 def described(values: Array, attributes: Mapping[str, Any]) -> Labels:
     """`values` with the given attributes of `Labels`."""
     labels = values.view(Labels)
-    labels._optinfo = dict(attributes)
     vars(labels).update(attributes)
     return labels
 

@@ -13,7 +13,7 @@ from cypix.io._errors import FileError
 from cypix.io._folders import find_images
 from cypix.io._gdal import TIFF_SUFFIXES
 from cypix.io._label_classes import Classes, Unlabeled, number_alike
-from cypix.io._label_image import LabelFile, LabelImage, Labels, converted, described, whole
+from cypix.io._label_image import LabelFile, LabelImage, attributes_of, converted, described, whole
 from cypix.io._label_rasters import raster_file
 from cypix.io._pages import masked
 from cypix.io._pairing import label_files
@@ -75,7 +75,7 @@ def read_labels(
     images, classes, is_list = _open(path, like, field, layer, unlabeled, workers)
     kept = classes.pixels.keys() - classes.blanks(unlabeled)
     blank = (unused_value(kept, images[0].dtype) or 0) if 0 in kept else 0
-    found = [_in_memory(image, blank, workers) for image in images]
+    found = [described(whole(image, blank, workers), attributes_of(image)) for image in images]
     return found if is_list else found[0]
 
 
@@ -232,8 +232,3 @@ def _images(like: Raster | Name | Sequence[Raster | Name]) -> tuple[list[Raster]
             f"does not say where it lies"
         )
     return [raster for each in like for raster in _images(each)[0]], True
-
-
-def _in_memory(image: LabelImage, blank: int, workers: int) -> Labels:
-    names = ("class_names", "class_colours", "blanks_masked")
-    return described(whole(image, blank, workers), {name: getattr(image, name) for name in names})

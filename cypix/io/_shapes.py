@@ -16,9 +16,10 @@ import numpy as np
 from rasterio import CRS
 
 from cypix._core.types import Array
-from cypix.io._errors import DAMAGED, Refusal, blaming
+from cypix.io._errors import CUT_SHORT, DAMAGED, Refusal, blaming
 
 _SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+_HEADER_BYTES = 100
 
 VECTOR_SUFFIXES = (*_SIGNATURES, ".geojson", ".json")
 
@@ -43,12 +44,15 @@ def read_shapes(path: Path, layer: str | None) -> Shapes:
     """The file's only layer of shapes, or the one that is named."""
     signature = _SIGNATURES.get(path.suffix.lower())
     with blaming(path), path.open("rb") as file:
-        start = file.read(len(signature) if signature else -1)
+        start = file.read(_HEADER_BYTES if signature else -1)
     with blaming(path, DAMAGED):
         if signature is None:
             return _from_geojson(json.loads(start))
-        if start != signature:
+        if not start.startswith(signature):
             raise Refusal(f"it is no {path.suffix} file, although it has that name")
+        # GDAL would pass over the missing shapes. The header counts the file's 16-bit words.
+        if path.suffix.lower() == ".shp" and path.stat().st_size < 2 * int.from_bytes(start[24:28]):
+            raise Refusal(CUT_SHORT)
         return _from_gdal(path, layer)
 
 
@@ -58,6 +62,8 @@ def _from_gdal(path: Path, layer: str | None) -> Shapes:
 
     # An absolute name is no URL and no driver's prefix, and "/./vsi" is no virtual path.
     name = re.sub("^/vsi", "/./vsi", os.fspath(path.absolute()))
+    if "!" in name:  # pyogrio would read what follows as a name inside an archive
+        name = f"/vsisubfile/0,{name}"
     layers = [title for title, kind in pyogrio.list_layers(name) if kind]
     if not layers:
         raise Refusal("it has no layer of shapes")

@@ -10,15 +10,15 @@ import numpy as np
 from PIL import Image
 
 from cypix._core.checks import check_int
-from cypix._core.image import as_array, is_batch, loaded
 from cypix._core.threads import check_workers
 from cypix._core.types import Array, ImageLike
 from cypix.io._finished import Finished
 from cypix.io._notes import LABELS, OTHER, Notes
-from cypix.io._outputs import VOLUME_SUFFIXES, suffix_of
-from cypix.io._placement import placement_of, thinned_size
+from cypix.io._outputs import suffix_of
+from cypix.io._placement import Placement, placement_of, thinned_size
 from cypix.io._raster import Raster
 from cypix.io._reading import open_image
+from cypix.io._results import as_picture, bands_of
 from cypix.io._spool import ImageWriter, spooling
 from cypix.io._storing import (
     narrowest,
@@ -55,7 +55,8 @@ def write_image(
             (bands first), .nii, .nii.gz or .nrrd.
         result: An array of (rows, columns), with frames or planes before them and bands after, if
             it has any; a dict of maps, each of which becomes a named band; or a picture from
-            `overlay`. Without `like`, a 3-D array of floats has bands, and one of integers planes.
+            `overlay`. Bands may come first if `like` is georeferenced. Without `like`, a 3-D array
+            of floats has bands, and one of integers planes.
         like: The input that the result was made from, open or as a path. The file gets its CRS,
             transform, control points and RPCs, or its spacing and orientation.
         step: The `step` with which maps were made. The file's pixels are that many times as wide.
@@ -79,20 +80,21 @@ def write_image(
         [[1, 2, None]]
     """
     path, source, step = Path(path), _opened(like), check_int("step", step, 1)
-    if isinstance(result, Image.Image):
-        write_picture(path, result)
+    if (picture := as_picture(result, path)) is not None:
+        write_picture(path, picture)
         return
-    if isinstance(result, Mapping):
-        bands = [_in_memory(each) for each in result.values()]
-        band_names = _listed(band_names) or list(result)
-    else:
-        array = _in_memory(result)
-        has_bands = _has_bands(array, path, source, step)
-        bands = list(np.moveaxis(array, -1, 0)) if has_bands else [array]
+    bands, own_names = bands_of(result, path, source, step)
+    band_names = _listed(band_names) or own_names
+    class_names = class_names or getattr(result, "class_names", None)
+    class_colours = class_colours or getattr(result, "class_colours", None)
+    placement = placement_of(source, step)
+    grid = getattr(result, "rio", None)  # that of xarray, if rioxarray has been imported
+    if source is None and grid is not None and grid.crs:
+        placement = Placement({"crs": grid.crs, "transform": grid.transform()})
     if len(sizes := {band.shape for band in bands}) != 1:
         raise ValueError(f"the maps must have one shape, not {sorted(sizes)}")
-    if len(names := _listed(band_names)) not in (0, len(bands)):
-        raise ValueError(f"there are {len(names)} band_names for {len(bands)} bands")
+    if len(band_names) not in (0, len(bands)):
+        raise ValueError(f"there are {len(band_names)} band_names for {len(bands)} bands")
     dtype, nodata = _storage(bands, path)
     are_classes = dtype.kind != "f" and 0 in (class_names or {})  # else 0 may be the background
 
@@ -108,7 +110,7 @@ def write_image(
         palette=palette_of(class_colours or {}, dtype) if len(bands) == 1 else None,
         notes=_notes(LABELS if are_classes else OTHER, nodata, class_names, band_names),
         tags=tags or {},
-        placement=placement_of(source, step),
+        placement=placement,
     )
     with storing(path, finished, check_workers(workers)):
         pass  # the pixels are there already
@@ -214,25 +216,6 @@ def _opened(like: Like) -> Raster | None:
 
 def _listed(names: BandNames) -> list[str]:
     return [] if names is None else list(names.values() if isinstance(names, Mapping) else names)
-
-
-def _in_memory(result: ImageLike) -> Array:
-    """An array, masked where a DataArray holds its fill value. A list of frames is stacked."""
-    if is_batch(result):
-        return np.ma.stack([_in_memory(frame) for frame in result])
-    array = result[...] if isinstance(result, Raster) else loaded(as_array("result", result))
-    fill = getattr(result, "attrs", {}).get("_FillValue")
-    return array if fill is None else np.ma.masked_equal(array, fill)
-
-
-def _has_bands(array: Array, path: Path, like: Raster | None, step: int) -> bool:
-    if array.ndim != 3:
-        return array.ndim > 3
-    if like is None:
-        return array.dtype.kind == "f" and suffix_of(path) not in VOLUME_SUFFIXES
-    size = thinned_size(like, step)
-    as_frames = array.shape[1:] == size and bool(like.stack)
-    return array.shape[:-1] == size and not as_frames
 
 
 def _checked_size(shape: Sequence[int], like: Raster | None, step: int) -> tuple[int, ...]:

@@ -123,6 +123,7 @@ def test_names_and_colours_survive_files_slices_and_pickles(tmp_path):
         found = pickle.loads(pickle.dumps(read_labels(tmp_path / name)[..., :].copy()))
         assert found.reshape(2, 4).tolist() == labels.tolist()
         assert (found.class_names, found.blanks_masked) == (names, True)
+        assert (found + 1).class_names == (found == 1).class_names == {}
         assert found.class_colours == (colours if name in ("a.png", "a.tif") else {})
 
 

@@ -128,6 +128,20 @@ def test_what_is_unclear_is_refused(tmp_path, scene):
     assert read_labels(path, like=scene, layer="wells").compressed().tolist() == [4]
 
 
+def test_a_shapefile_cut_short_is_refused(tmp_path, scene):
+    path = save(tmp_path / "a.shp", SHAPES[:2], {"code": [1, 2]})
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(ValueError, match="cut short"):
+        read_labels(path, like=scene)
+
+
+@pytest.mark.parametrize("name", ["a.shp", "a.gpkg"])
+def test_an_exclamation_mark_in_a_path_is_no_archive(tmp_path, scene, name):
+    (folder := tmp_path / "plain").mkdir()
+    save(folder / name, SHAPES[:2], {"code": [2, 1]}, crs="EPSG:4326")
+    assert read_labels(folder.rename(tmp_path / "new!") / name, like=scene).count() == 48
+
+
 def test_links_are_not_followed(tmp_path, scene):
     target = save(tmp_path / "real.gpkg")
     link = f"<OGRVRTLayer name='real'><SrcDataSource>{target}</SrcDataSource></OGRVRTLayer>"

@@ -69,6 +69,37 @@ def test_values_of_any_type_come_back(tmp_path, scene, dtype):
         assert file.read(1, masked=True).tolist() == values.tolist()
 
 
+def test_bands_are_found_wherever_they_are(tmp_path, scene):
+    first = np.arange(2 * 16 * 32, dtype=np.float32).reshape(2, 16, 32)
+    last = np.moveaxis(first, 0, -1)
+    for result in (first, last, {"x": last}):
+        write_image(tmp_path / "a.tif", result, like=scene)
+        with rasterio.open(tmp_path / "a.tif") as file:
+            np.testing.assert_array_equal(file.read(), first)
+            names = file.descriptions
+    assert names == ("band1_x", "band2_x")
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")  # rioxarray's use of affine
+def test_a_data_array_brings_its_place_and_nodata(tmp_path, scene):
+    array = pytest.importorskip("rioxarray").open_rasterio(scene.path).load()
+    write_image(tmp_path / "a.tif", array.rio.write_nodata(0))
+    found = open_image(tmp_path / "a.tif")
+    assert (found.georeference, found.count_valid()) == (scene.georeference, 0)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4"])
+def test_a_stack_of_signed_labels_keeps_its_nodata(tmp_path, dtype):
+    labels = np.ma.masked_equal(np.arange(-12, 12, dtype=dtype).reshape(2, 3, 4), 5)
+    write_image(tmp_path / "a.tif", labels)
+    assert open_image(tmp_path / "a.tif", volume=True)[...].tolist() == labels.tolist()
+
+
+def test_an_array_of_colours_is_a_picture(tmp_path):
+    write_image(tmp_path / "a.png", colours := np.arange(60, dtype=np.uint8).reshape(4, 5, 3))
+    assert_same(open_image(tmp_path / "a.png")[...], colours)
+
+
 def test_a_full_range_of_bytes_is_not_widened(tmp_path):
     write_image(tmp_path / "a.png", values := np.arange(256, dtype=np.uint8).reshape(16, 16))
     assert_same(open_image(tmp_path / "a.png")[:, :], values)
