@@ -33,6 +33,8 @@ class Binning(NamedTuple):
         cls, bins: Bins, bin_width: float | None, limits: LimitsLike, channel: tuple[int, int]
     ) -> "Binning":
         """The settings of band `channel[0]` of `channel[1]`, which is 0 if that is not known."""
+        if limits is None and bin_width is None and type(bins) is int and 0 < bins <= MAX_BINS:
+            return cls(bins)
         by_region = isinstance(limits, str) and limits == "region"
         pair = None if limits is None or by_region else band_limits(limits, channel)
         if bin_width is not None:

@@ -278,6 +278,10 @@ def as_image(
     volume: bool | None = None,
 ) -> Image:
     """Check one image. `volume=None` is for callers that take no volumes."""
+    is_plain = type(image) is np.ndarray and image.ndim == 2 and image.dtype.kind in "biuf"
+    is_plain = is_plain and image.size and mask is None and channel_axis is None
+    if is_plain and (volume is None or volume is False):
+        return Image([Band(image)], None)  # the usual case, which spares a patch the rest
     if is_batch(image):
         raise TypeError("image must be one array here, not a list of them: make a call for each")
     array = as_array("image", image)

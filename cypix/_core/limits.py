@@ -117,7 +117,7 @@ def _without_fills(sample: Array, extremes: Limits, fills: Array) -> Array:
     """A sample in ascending order, less the values that may be fills."""
     if fills.size:
         sample = sample[~np.isin(sample, fills)]
-    sample = np.sort(sample)
+    sample = np.sort(sample, kind="stable" if sample.itemsize <= 2 else None)  # by radix
     least, greatest = np.array(extremes, sample.dtype)
     return sample[sample.searchsorted(least, "right") : sample.searchsorted(greatest)]
 

@@ -78,7 +78,6 @@ class Sink:
         self.array = (
             np.empty(shape, self.dtype) if array is None else _checked(array, shape, output)
         )
-        self.blank = output.blank(self.array.dtype)
         self.keeps_mask = array is None or np.ma.isMA(array)
         self.in_memory = isinstance(self.array, np.ndarray)
         self.direct = (
@@ -100,6 +99,11 @@ class Sink:
         elif self.in_memory and masked and not output.marks_with_nan:
             self.mask = np.zeros(shape, bool)
 
+    @property
+    def blank(self) -> float | None:
+        """What an invalid pixel holds."""
+        return self.output.blank(self.array.dtype)
+
     def _key(self, core: Box, band: int) -> tuple[Any, ...]:
         spatial = [
             slice(axis.index(side.start), (side.stop - 1 - axis.start) // axis.step + 1)
@@ -116,6 +120,8 @@ class Sink:
 
     def close(self, core: Box, band: int, values: Array, invalid: Array | None) -> None:
         """Store what `open` gave, with its `invalid` pixels marked."""
+        if self.direct and invalid is None:
+            return
         key = self._key(core, band)
         values = values.astype(self.array.dtype, copy=False)
         if invalid is not None:

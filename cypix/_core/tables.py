@@ -24,6 +24,8 @@ from cypix._core.threads import run, stage
 from cypix._core.tiles import Cost, scan_tiles, sharing_validity
 from cypix._core.types import Array, ChannelAxis, ImageLike, Progress
 
+_OF_TABLES = {axes: Purpose(axes) for axes in (2, 3)}
+
 
 def measure(
     images: ImageLike,
@@ -148,12 +150,9 @@ class Rows(NamedTuple):
 
     def surveys(self, workers: int, in_plane: str | None = None) -> list[Survey]:
         """What features learn from, for each band."""
-        axes = len(self.images[0].shape)
-        purpose = (
-            Purpose(axes)
-            if in_plane is None
-            else Purpose(axes, in_plane=check_in_plane(in_plane, axes))
-        )
+        purpose = _OF_TABLES[len(self.images[0].shape)]
+        if in_plane is not None:
+            purpose = purpose._replace(in_plane=check_in_plane(in_plane, purpose.axes))
         return surveys(self.images, purpose, workers, self.regions)
 
     def measure(self, feature: FeatureLike, workers: int, progress: Progress) -> Table:
@@ -191,6 +190,8 @@ class Rows(NamedTuple):
         self, number: int, measures: Sequence[Measure], workers: int, progress: Progress
     ) -> Array:
         image, values = self.images[number], []
+        if self.regions is None and image.channel_axis is None:
+            return measures[0].of_band(image.bands[0], workers, stage(progress, 0, 1))
         for i, (each, band) in enumerate(zip(measures, image.bands, strict=True)):
             part = stage(progress, i / len(measures), (i + 1) / len(measures))
             if self.regions is None:

@@ -57,6 +57,12 @@ class Grid:
 
 def plan(region: Box, cost: Cost, workers: int = 1) -> Grid:
     """Cut `region` into cores. Its slices may have steps, which the cores keep."""
+    spanned = math.prod([side.stop - side.start for side in region])
+    is_quick = spanned * cost.nanoseconds <= (
+        TILE_NANOSECONDS if workers == 1 else SHARED_NANOSECONDS
+    )
+    if is_quick and spanned * cost.bytes <= TILE_BYTES / 4:
+        return Grid(*zip(region))
     axes = [range(side.start, side.stop, side.step or 1) for side in region]
     sides = [len(axis) for axis in axes]
     pixels = math.prod(sides)

@@ -1,6 +1,6 @@
 """The bases of cypix's own features."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from cypix._core.adapters import on_levels
 from cypix._core.binning import Binning, check_limits
+from cypix._core.estimator import clone
 from cypix._core.image import Band, Tile
 from cypix._core.levels import Levels
 from cypix._core.measure import Measure
@@ -15,6 +16,11 @@ from cypix._core.preparation import Learned, prepare
 from cypix._core.survey import Purpose, Survey
 from cypix._core.types import Array, Bins, Limits, LimitsLike, Size
 from cypix.features._feature import Feature, across_planes, check_axes
+
+# Checking the settings again would take as long as measuring a small patch, so the latest measures
+# of tables are kept. They are small, and never change.
+_RECENT: dict[Hashable, Measure] = {}
+_MOST_RECENT = 32
 
 
 class Family(Feature):
@@ -109,6 +115,21 @@ class Quantized(Family):
         return {"limits": binning.learn_limits(survey)}
 
     def _measure(self, learned: Learned, purpose: Purpose, channel: tuple[int, int]) -> Measure:
+        settings = [tuple(each) if type(each) is list else each for each in vars(self).values()]
+        key = (type(self), purpose, channel, *settings, *map(type, settings), *learned.values())
+        try:
+            measure = _RECENT.get(key)
+        except TypeError:  # a setting such as an array of edges cannot be a key
+            return self._new_measure(learned, purpose, channel)
+        if measure is None:
+            measure = clone(self)._new_measure(learned, purpose, channel)
+            if len(_RECENT) >= _MOST_RECENT:
+                _RECENT.clear()
+            if not purpose.per_pixel:
+                _RECENT[key] = measure
+        return measure
+
+    def _new_measure(self, learned: Learned, purpose: Purpose, channel: tuple[int, int]) -> Measure:
         binning = Binning.checked(self.bins, self.bin_width, self.limits, channel)
         limits = None if binning.follows_rows(purpose) else check_limits(learned["limits"])
         # Planes share the levels of their volume or region, so they are split inside `on_levels`.
