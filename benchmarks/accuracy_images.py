@@ -1,15 +1,25 @@
 """Error of the default `TextureClassifier` on whole images, beside scikit-image's LBP and 1-NN."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from harness import Row, data_folder
 from PIL import Image
+from scipy import ndimage
 from skimage.feature import local_binary_pattern
 
 import cypix
 
-Task = tuple[list[np.ndarray], np.ndarray, list[np.ndarray]]  # images, labels, training masks
+Images = list[np.ndarray]
+
+
+class Task(NamedTuple):
+    """Labelled images, and for each split a mask of those that train. The others test."""
+
+    images: Images
+    labels: np.ndarray
+    splits: list[np.ndarray]
 
 
 def three_scale_lbp(image: np.ndarray) -> np.ndarray:
@@ -21,20 +31,21 @@ def three_scale_lbp(image: np.ndarray) -> np.ndarray:
     return np.concatenate(parts)
 
 
-def read(name: str) -> tuple[list[np.ndarray], np.ndarray, list[str]]:
+def read(name: str) -> tuple[Images, np.ndarray, list[str]]:
     paths = sorted((data_folder() / name).glob("*/*.png"))
     images = [np.asarray(Image.open(path).convert("L")) for path in paths]
     return images, np.array([path.parent.name for path in paths]), [path.stem for path in paths]
 
 
-def kth_tips(splits: int = 5) -> Task:
-    """40 random images of each material train."""
-    images, labels, _ = read("kth_tips")
-    masks = []
-    for rng in map(np.random.default_rng, range(splits)):
-        picks = [rng.choice(np.flatnonzero(labels == c), 40, False) for c in np.unique(labels)]
-        masks.append(np.isin(np.arange(len(labels)), picks))
-    return images, labels, masks
+def random_splits(name: str, per_class: int) -> Task:
+    """Five splits, in each of which `per_class` random images of every class train."""
+    images, labels, _ = read(name)
+    splits = []
+    for rng in map(np.random.default_rng, range(5)):
+        members = (np.flatnonzero(labels == label) for label in np.unique(labels))
+        picks = [rng.choice(each, per_class, replace=False) for each in members]
+        splits.append(np.isin(np.arange(len(labels)), picks))
+    return Task(images, labels, splits)
 
 
 def brodatz_rotated() -> Task:
@@ -45,30 +56,83 @@ def brodatz_rotated() -> Task:
             tiles.append(picture[128 * y : 128 * y + 128, 128 * x : 128 * x + 128])
             labels.append(label)
             training.append(stem.endswith(".000"))
-    return tiles, np.array(labels), [np.array(training)]
+    return Task(tiles, np.array(labels), [np.array(training)])
 
 
-def our_error(images: list[np.ndarray], labels: np.ndarray, training: np.ndarray) -> float:
-    """The percentage of the other images that the default model gets wrong."""
-    train, test = ([images[i] for i in np.flatnonzero(part)] for part in (training, ~training))
-    model = cypix.TextureClassifier().fit(train, labels[training])
-    return 100 * (1 - model.score(test, labels[~training]))
+def noisy(image: np.ndarray) -> np.ndarray:
+    return image + np.random.default_rng(0).normal(0, 10, image.shape)
 
 
-def baseline_error(table: np.ndarray, labels: np.ndarray, training: np.ndarray) -> float:
-    distances = cypix.histogram_distance(table[~training, None], table[training], "chi_square")
-    return 100 * float(np.mean(labels[training][distances.argmin(axis=1)] != labels[~training]))
+def vignetted(image: np.ndarray) -> np.ndarray:
+    y, x = (np.linspace(-1, 1, size) for size in image.shape)
+    return image * (1 - 0.3 * (y[:, None] ** 2 + x**2))
+
+
+FAULTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "noise of sigma 10": noisy,
+    "blur of sigma 1.3": lambda image: ndimage.gaussian_filter(image, 1.3),
+    "corners 60% darker": vignetted,
+    "0.6 times the size": lambda image: ndimage.zoom(ndimage.gaussian_filter(image, 0.6), 0.6),
+}
+
+
+def chosen(images: Images, which: np.ndarray) -> Images:
+    return [images[i] for i in np.flatnonzero(which)]
+
+
+def fitted(task: Task, training: np.ndarray) -> cypix.TextureClassifier:
+    model = cypix.TextureClassifier()
+    return model.fit(chosen(task.images, training), task.labels[training], workers=-1)
+
+
+def baseline(training: np.ndarray, labels: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """The label of each query's nearest training histogram."""
+    return labels[cypix.histogram_distance(queries[:, None], training, "chi_square").argmin(axis=1)]
+
+
+def row(job: str, ours: list[np.ndarray], peers: list[np.ndarray], note: str = "") -> Row:
+    """A row from whether each test image was predicted wrongly."""
+    errors = 100 * float(np.mean(ours)), 100 * float(np.mean(peers))
+    against = "scikit-image three-scale LBP + 1-NN"
+    return Row(f"TextureClassifier on {job}", against, *errors, "% error", note=note)
+
+
+def compared(job: str, task: Task, table: np.ndarray, note: str = "") -> Row:
+    ours, peers = [], []
+    for training in task.splits:
+        truth, queries = task.labels[~training], chosen(task.images, ~training)
+        ours.append(fitted(task, training).predict(queries, workers=-1) != truth)
+        peers.append(baseline(table[training], task.labels[training], table[~training]) != truth)
+    return row(job, ours, peers, note)
+
+
+def histograms(images: Images) -> np.ndarray:
+    return np.array([three_scale_lbp(image) for image in images])
+
+
+def with_faults(task: Task, table: np.ndarray) -> Iterator[Row]:
+    """A quarter of the clean images train, and an eighth are tested with each fault."""
+    places = np.arange(len(task.labels))
+    training, testing = places % 4 == 0, places % 8 == 2
+    model, truth = fitted(task, training), task.labels[testing]
+    for name, fault in FAULTS.items():
+        spoiled = map(fault, chosen(task.images, testing))
+        queries = [np.rint(image).clip(0, 255).astype(np.uint8) for image in spoiled]
+        peer = baseline(table[training], task.labels[training], histograms(queries))
+        yield row(f"kth_tips, {name}", [model.predict(queries) != truth], [peer != truth])
 
 
 def rows() -> Iterator[Row]:
-    for task in (kth_tips, brodatz_rotated):
-        images, labels, splits = task()
-        table = np.array([three_scale_lbp(image) for image in images])
-        yield Row(
-            f"TextureClassifier on {task.__name__}",
-            "scikit-image three-scale LBP + 1-NN",
-            float(np.mean([our_error(images, labels, split) for split in splits])),
-            float(np.mean([baseline_error(table, labels, split) for split in splits])),
-            "% error",
-            note="target: at most 2% error",
-        )
+    for name, task, target in (
+        ("uiuc", random_splits("uiuc", 7), 5),
+        ("brodatz_rotated", brodatz_rotated(), 0.5),
+    ):
+        yield compared(name, task, histograms(task.images), f"target: at most {target}% error")
+    task = random_splits("kth_tips", 40)
+    table = histograms(task.images)
+    yield compared("kth_tips", task, table, "target: at most 1.5% error")
+    # Each material's images go round the lamps: from the front, from above and from the side.
+    lamps = [np.arange(len(table)) % 3 == lamp for lamp in range(3)]
+    note = "trained under one lamp, and tested under the two others"
+    yield compared("kth_tips, changed lighting", task._replace(splits=lamps), table, note)
+    yield from with_faults(task, table)

@@ -67,11 +67,12 @@ def rows() -> Iterator[Row]:
     job = "5-NN in 100,000 rows of 25 grey levels"
     yield from against_peers(job, neighborhoods(image, 5, 101_000), 100_000)
 
-    plain = our_time(*np.split(neighborhoods(image, 5, 20_000), 2))
     inputs = other_inputs(image)
-    for name in ("16-bit", "float32", "noise"):
-        ours = our_time(*np.split(neighborhoods(inputs[name][0], 5, 20_000), 2))
-        yield Row(f"5-NN in 10,000 rows of 25, {name}", "cypix, 8-bit", ours, plain, UNIT)
+    tables = {name: neighborhoods(inputs[name][0], 5, 12_000) for name in ("16-bit", "noise")}
+    tables["one value of 1e20"] = neighborhoods(image, 5, 12_000)
+    tables["one value of 1e20"][0, 0] = 1e20
+    for name, table in tables.items():
+        yield from against_peers(f"5-NN in 10,000 rows of 25, {name}", table, 10_000)
 
     table = histograms(image, 10_500)
     yield from against_peers("5-NN in 10,000 histograms of 1,000 bins", table, 10_000)

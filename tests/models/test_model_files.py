@@ -51,7 +51,8 @@ def test_a_model_comes_back_whole(models, name, tmp_path):
 
 def test_files_of_version_1_hold_every_class():
     trees = [opened(path.read_bytes())[0] for path in VERSION_1.glob("*.cypix")]
-    assert {node[key] for node, key in nodes(trees) if key == "class"} == set(version1._KINDS)
+    classes = {node[key] for node, key in nodes(trees) if key == "class"}
+    assert classes == {*version1._KINDS, "NeighborIndex"}
     assert set(version1._KINDS.values()) <= set(loading.CLASSES)
 
 
