@@ -49,7 +49,7 @@ def upgraded(name: str, settings: dict[str, Any], attributes: dict[str, Any]) ->
     elif name == "PixelClassifier" and fields:
         fields["bank"].settings["per_pixel"] = True
     elif name == "TextureClassifier" and fields:
-        fields |= _notes(fields) | _texture_fields(settings, fields)
+        fields = _texture_classifier(settings, fields | _notes(fields))
     elif name in ("KNeighbors", "ExtendedNeighbors") and fields:
         fields = _neighbors(fields)
     elif name == "Space":
@@ -60,15 +60,16 @@ def upgraded(name: str, settings: dict[str, Any], attributes: dict[str, Any]) ->
     return Record(_KINDS[name], settings, fields)
 
 
-def _texture_fields(settings: dict[str, Any], fields: dict[str, Any]) -> dict[str, Any]:
+def _texture_classifier(settings: dict[str, Any], fields: dict[str, Any]) -> dict[str, Any]:
     """Version 1 measured images as they were. Its default features had `means`, and colour."""
     by_default, bands = fields["means"] is not None, len(fields["bank"].settings["learned"])
-    return {
+    gallery = {"space": fields.pop("space"), "points": fields.pop("points"), "radii": None}
+    return fields | {
         "cues": ["colour"] if by_default and bands > 1 else [],
         "even_light": False,
         "augmented": by_default and settings["classifier"] is None,
         "image_shape": None,
-        "familiar_distance": None,
+        "gallery": Record("gallery", {}, gallery),
     }
 
 

@@ -1,5 +1,6 @@
 """Rows of unlike features as points between which distance means something."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
@@ -119,14 +120,18 @@ class FeatureSpace(Saved):
         expect(self, "blocks", sum(block.width for block, _ in self._spans()) == width)
 
 
-def familiar_distance(squares: Array) -> float:
-    """The distance within which 99% of some training points have another.
+def nearest_others(squares: Array) -> tuple[Array, Array]:
+    """For each row of squared distances, the column of the least and that distance.
 
-    `squares` has a row of squared distances for each of those points. Zeros, which are the point
-    itself and its duplicates, do not count, nor do infinities.
+    Zeros, which are a point itself and its duplicates, count as infinite.
     """
-    nearest = np.where(squares > 0, squares, np.inf).min(axis=1)
-    nearest = np.sort(nearest[nearest < np.inf])
-    if not nearest.size:  # all training rows are equal, so any other is far
+    others = np.where(squares > 0, squares, np.inf)
+    return others.argmin(axis=1), np.sqrt(others.min(axis=1))
+
+
+def familiar_distance(distances: Array) -> float:
+    """The 99th percentile of the training points' distances to their nearest others."""
+    ordered = np.sort(distances[distances < np.inf])
+    if not ordered.size:  # all training points are equal, so any other is far
         return 1e-6
-    return float(np.sqrt(nearest[int(np.ceil(_FAMILIAR_SHARE * len(nearest))) - 1]))
+    return float(ordered[math.ceil(_FAMILIAR_SHARE * len(ordered)) - 1])

@@ -8,16 +8,16 @@ from cypix._core.snapshots import atomic_fit, on_snapshot
 from cypix._core.types import Array
 from cypix._saving.checks import expect, stored_array, stored_number
 from cypix.classifiers._classifier import Classifier
-from cypix.classifiers._feature_space import Blocks, FeatureSpace, familiar_distance
+from cypix.classifiers._feature_space import Blocks, FeatureSpace, familiar_distance, nearest_others
 from cypix.classifiers._softmax import softmax
 from cypix.classifiers._table import batches, check_examples
 from cypix_ext.classify import scores as kernels
 
 MAX_EXEMPLARS = 600  # the kernel matrix of these and their copies is inverted, in cubic time
 
-# The first of each is used where nothing can be held out.
-_WIDTHS = (4.0, 16.0, 1.0)
-_RIDGES = (1e-3, 1e-2, 1e-1)
+# Cross-validation would choose a narrower kernel, which does worse on images unlike those it saw.
+_WIDTH = 4.0
+_RIDGES = (1e-3, 1e-2, 1e-1, 1.0)  # the first is used where nothing can be held out
 _TEMPERATURES = (0.25, *(2 ** (-step / 4) for step in range(-4, 25)))
 
 # This many familiar distances beyond the first, half of the probability is spread evenly.
@@ -48,15 +48,15 @@ class KernelRidgeClassifier(Classifier):
     """Ridge regression of class indicators on the similarities to exemplary training rows.
 
     A similarity is `1 / (1 + d^2 / width_)^2`, for the distance d in a `FeatureSpace`. Unlike a
-    linear rule, it lets a class have several looks. The width and ridge give the least squared
-    error in cross-validation, and the temperature the least log loss. For a row that is further
+    linear rule, it lets a class have several looks. The ridge gives the least squared error
+    in cross-validation, and the temperature the least log loss. For a row that is further
     from every exemplar than `familiar_distance_`, the probabilities move towards being equal.
 
     Args:
         blocks: The blocks of the `FeatureSpace`.
 
     Attributes:
-        width_, ridge_, temperature_: What was chosen.
+        ridge_, temperature_: What was chosen.
         familiar_distance_: The distance within which 99% of the exemplars have another.
         accuracy_: The share of the held-out rows that were classified right; NaN if there were
             none.
@@ -93,45 +93,40 @@ class KernelRidgeClassifier(Classifier):
             copies: Augmented rows. They are learned too, and held out with their originals.
         """
         table, classes, indices = check_examples(X, y)
-        chosen, space = exemplars(indices), FeatureSpace(self.blocks).fit(table)
-        rows, originals = table[chosen], chosen
+        self.classes_, self.n_features_in_ = classes, table.shape[1]
+        self.intercept_, self.width_ = np.full(len(classes), 1 / len(classes)), _WIDTH
+        originals = chosen = exemplars(indices)
+        rows, class_targets = table[chosen], np.eye(len(classes)) - self.intercept_
         if copies is not None:
             rows = np.concatenate([rows, copies.rows])
             originals = np.concatenate([chosen, chosen[copies.originals]])
-        points = space.points(rows)
-        squares = space.squared_distances(points, points)
-        intercepts = np.full(len(classes), 1 / len(classes))
-        targets = np.eye(len(classes)) - intercepts
-        best = _choose(squares, targets[indices[originals]], folds[originals])
-        self.classes_, self.n_features_in_ = classes, table.shape[1]
-        self.space_, self.points_, self.intercept_ = space, points, intercepts
-        self.width_, self.ridge_ = best.width, best.ridge
+        self.space_ = FeatureSpace(self.blocks).fit(table)
+        self.points_ = self.space_.points(rows)
+        squares = self.space_.squared_distances(self.points_, self.points_)
+        kernel, targets = _similarities(squares, self.width_), class_targets[indices[originals]]
+        fit = _best_fit(kernel, targets, folds[originals])
 
-        held_out, weights = np.full((len(table), len(classes)), np.nan), best.weights
-        held_out[chosen] = best.scores[: len(chosen)]
+        held_out, weights = np.full((len(table), len(classes)), np.nan), fit.weights
+        held_out[chosen] = fit.scores[: len(chosen)]
         if len(others := np.delete(np.arange(len(table)), chosen)):
             # The other rows are fitted too, by weights on the exemplars alone (Nystrom's method).
-            near = _similarities(squares, best.width)
-            normal = near.T @ near + best.ridge * near
-            moments = near.T @ targets[indices[originals]]
-            for part in batches(len(others), max(points.shape), 2**22):
+            normal, moments = kernel.T @ kernel + fit.ridge * kernel, kernel.T @ targets
+            for part in batches(len(others), max(self.points_.shape), 2**22):
                 batch = others[part]
-                near = _similarities(self._squares(table[batch]), best.width)
+                near = _similarities(self._squares(table[batch]), self.width_)
                 normal += near.T @ near
-                moments += near.T @ targets[indices[batch]]
-                for fold in set(folds[batch][folds[batch] >= 0].tolist()):
-                    held = folds[batch] == fold
-                    held_out[batch[held]] = near[held] @ best.weights_without.get(fold, weights)
+                moments += near.T @ class_targets[indices[batch]]
+                held_out[batch] = fit.held_out_scores(near, folds[batch])
             normal[np.diag_indices_from(normal)] *= 1 + 1e-12  # exemplars may be equal
             weights = np.linalg.solve(normal, moments)
-        self.coef_ = np.ascontiguousarray(weights.T)
+        self.coef_, self.ridge_ = np.ascontiguousarray(weights.T), fit.ridge
 
-        tested, held = ~np.isnan(held_out[:, 0]), folds[originals] >= 0
-        right = held_out[tested].argmax(axis=1) == indices[tested]
+        right = (held_out.argmax(axis=1) == indices)[folds >= 0]
         self.accuracy_ = float(right.mean()) if right.size else np.nan
-        self.temperature_ = _temperature(best.scores[held], indices[originals[held]], len(right))
-        own_copies = chosen[:, None] == originals
-        self.familiar_distance_ = familiar_distance(np.where(own_copies, 0, squares[: len(chosen)]))
+        held = folds[originals] >= 0
+        self.temperature_ = _temperature(fit.scores[held], indices[originals[held]], len(right))
+        to_others = np.where(chosen[:, None] == originals, 0, squares[: len(chosen)])
+        self.familiar_distance_ = familiar_distance(nearest_others(to_others)[1])
         return held_out
 
     @on_snapshot
@@ -178,8 +173,8 @@ def _similarities(squares: Array, width: float) -> Array:
     return np.square(width / (width + squares))
 
 
-class _Trial(NamedTuple):
-    """A fit at one width and ridge, with its cross-validation.
+class _Fit(NamedTuple):
+    """A fit with one ridge, with its cross-validation.
 
     Attributes:
         error: The sum of the squared errors of `scores`.
@@ -189,39 +184,39 @@ class _Trial(NamedTuple):
     """
 
     error: float
-    width: float
     ridge: float
     weights: Array
     scores: Array
     weights_without: dict[int, Array]
 
-
-def _choose(squares: Array, targets: Array, folds: Array) -> _Trial:
-    """The best ridge at the first width, and then the best width at that ridge."""
-
-    def trial(width: float, ridge: float) -> _Trial:
-        matrix = _similarities(squares, width)
-        matrix[np.diag_indices_from(matrix)] += ridge
-        inverse = np.linalg.inv(matrix)
-        weights, scores, without = inverse @ targets, np.full(targets.shape, np.nan), {}
+    def held_out_scores(self, similarities: Array, folds: Array) -> Array:
+        """The scores of other rows than the points, each from the fit without its fold."""
+        scores = np.full((len(folds), self.weights.shape[1]), np.nan)
         for fold in np.unique(folds[folds >= 0]).tolist():
-            # A block of the inverse gives what a refit without these points would (An et al. 2007).
-            held = np.flatnonzero(folds == fold)
-            residuals = np.linalg.solve(inverse[np.ix_(held, held)], weights[held])
-            scores[held] = targets[held] - residuals
-            without[fold] = weights - inverse[held].T @ residuals
-        return _Trial(
-            np.nansum(np.square(scores - targets)), width, ridge, weights, scores, without
-        )
+            held = folds == fold
+            scores[held] = similarities[held] @ self.weights_without.get(fold, self.weights)
+        return scores
 
-    best = trial(_WIDTHS[0], _RIDGES[0])
+
+def _fit_with_ridge(kernel: Array, targets: Array, folds: Array, ridge: float) -> _Fit:
+    inverse = np.linalg.inv(kernel + ridge * np.eye(len(kernel)))
+    weights, scores, without = inverse @ targets, np.full(targets.shape, np.nan), {}
+    for fold in np.unique(folds[folds >= 0]).tolist():
+        # A block of the inverse gives exactly what a refit without these points would.
+        held = np.flatnonzero(folds == fold)
+        residuals = np.linalg.solve(inverse[np.ix_(held, held)], weights[held])
+        scores[held] = targets[held] - residuals
+        without[fold] = weights - inverse[held].T @ residuals
+    return _Fit(np.nansum(np.square(scores - targets)), ridge, weights, scores, without)
+
+
+def _best_fit(kernel: Array, targets: Array, folds: Array) -> _Fit:
+    """Raise the ridge for as long as the held-out error falls."""
+    best = _fit_with_ridge(kernel, targets, folds, _RIDGES[0])
     for ridge in _RIDGES[1:]:
-        if (rival := trial(best.width, ridge)).error >= best.error:
+        if (rival := _fit_with_ridge(kernel, targets, folds, ridge)).error >= best.error:
             break
         best = rival
-    for width in _WIDTHS[1:]:
-        if (rival := trial(width, best.ridge)).error < best.error:
-            return rival
     return best
 
 

@@ -15,6 +15,7 @@ from cypix.classifiers.neighbors import KNeighbors
 from cypix.features._bank import Bank
 from cypix.features._catalog import FAMILIES
 from cypix.models.image.classifier import TextureClassifier
+from cypix.models.image.gallery import Gallery
 from cypix.models.image.shapes import LocalShapes
 from cypix.models.pixel.classifier import PixelClassifier
 
@@ -22,7 +23,7 @@ from cypix.models.pixel.classifier import PixelClassifier
 _SAVED: tuple[type[Saved], ...] = (
     *(PixelClassifier, TextureClassifier, Bank, *FAMILIES),
     *(LinearDiscriminant, KNeighbors, ExtendedNeighbors),
-    *(KernelRidgeClassifier, FeatureSpace, LocalShapes),
+    *(KernelRidgeClassifier, FeatureSpace, Gallery, LocalShapes),
 )
 CLASSES = {cls._kind: cls for cls in _SAVED}
 

@@ -12,15 +12,15 @@ from cypix._core.image import Image, as_images, unstacked
 from cypix._core.snapshots import atomic_fit, on_snapshot
 from cypix._core.threads import run, stage
 from cypix._core.types import Array, ChannelAxis, ImageLike, Progress
-from cypix._saving.checks import expect, stored_array, stored_number
-from cypix.classifiers._feature_space import Block, FeatureSpace, familiar_distance
-from cypix.classifiers._kernel_ridge import MAX_EXEMPLARS
-from cypix.classifiers._table import MAX_VALUE, batches, check_labels, check_several
+from cypix._saving.checks import expect, stored_array
+from cypix.classifiers._feature_space import Block
+from cypix.classifiers._table import MAX_VALUE, check_labels, check_several
 from cypix.features._bank import Bank
 from cypix.models._model import ImageModel, check_classifier
 from cypix.models.evaluation import Report
 from cypix.models.image import training
 from cypix.models.image.descriptor import CUES, Descriptor, default_features
+from cypix.models.image.gallery import Gallery
 
 _ABSOLUTE_CUES = ("brightness", "contrast")  # which change with the pixels' scale
 
@@ -81,14 +81,12 @@ class TextureClassifier(ImageModel):
     even_light_: bool
     augmented_: bool
     image_shape_: tuple[int, ...] | None  # the commonest in training, if it is known
-    space_: FeatureSpace
-    points_: Array  # of the training images
-    familiar_distance_: float
+    gallery_: Gallery
 
     _kind = "texture_classifier"
     _saved = (
         *(*ImageModel._saved, "bank", "cues", "means", "even_light", "augmented", "image_shape"),
-        *("classifier", "space", "points", "familiar_distance"),
+        *("classifier", "gallery"),
     )
 
     def __init__(
@@ -166,9 +164,7 @@ class TextureClassifier(ImageModel):
             classifier.fit(examples.table, labels)
         self.classes_, self.classifier_ = classes, classifier
         self.image_shape_ = statistics.mode(image.shape for image in checked)
-        self.space_ = FeatureSpace(blocks).fit(examples.table)
-        self.points_ = self.space_.points(examples.table)
-        self.familiar_distance_ = self._familiar_distance()
+        self.gallery_ = Gallery().fit(examples.table, blocks, indices)
         self._forget_notes(report)
         if progress:
             progress(1.0)
@@ -271,8 +267,9 @@ class TextureClassifier(ImageModel):
     ) -> Array:
         """How unlike the training images each image is, as float64.
 
-        It is the distance to the nearest training image, scaled so that above 1 an image is less
-        like them than 99% of them are like the others. It is then probably of no known class.
+        It is the distance to the nearest training image, relative to the spacing of that image's
+        class. Above 1, an image is less like the training images than 99% of them are like the
+        others, and is probably of no known class.
 
         Args:
             images: One image, or a list or array of images, with the training images' bands.
@@ -280,7 +277,8 @@ class TextureClassifier(ImageModel):
             workers: The number of threads; -1 is every usable CPU.
             progress: A function to call with the share of the work that is done, from 0 to 1.
         """
-        return self._novelty(self.transform(images, mask=mask, workers=workers, progress=progress))
+        table = self.transform(images, mask=mask, workers=workers, progress=progress)
+        return self.gallery_.novelty(table)
 
     @on_snapshot
     def assess(
@@ -305,7 +303,7 @@ class TextureClassifier(ImageModel):
         if hasattr(self.classifier_, "predict_proba"):
             probabilities = np.asarray(self.classifier_.predict_proba(table))
         confidence = probabilities[np.arange(len(table)), np.searchsorted(self.classes_, labels)]
-        return Assessment(labels, confidence, self._novelty(table), probabilities)
+        return Assessment(labels, confidence, self.gallery_.novelty(table), probabilities)
 
     @on_snapshot
     def evaluate(
@@ -369,7 +367,7 @@ class TextureClassifier(ImageModel):
         """
         k = check_int("k", k, 1)
         table = self.transform(images, mask=mask, workers=workers, progress=progress)
-        return self._nearest(table, k)
+        return self.gallery_.nearest(table, k)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, TransformerTags
@@ -441,23 +439,6 @@ class TextureClassifier(ImageModel):
                 f"training had no channels: if it is {shape[0]} images, give list(images)"
             )
 
-    def _nearest(self, table: Array, k: int) -> tuple[Array, Array]:
-        shape = (len(table), min(k, len(self.points_)))
-        indices, squares = np.empty(shape, np.int64), np.empty(shape)
-        for rows in batches(len(table), max(self.points_.shape)):
-            found = self.space_.squared_distances(self.space_.points(table[rows]), self.points_)
-            indices[rows] = np.argsort(found, axis=1, kind="stable")[:, : shape[1]]
-            squares[rows] = np.take_along_axis(found, indices[rows], axis=1)
-        return indices, np.sqrt(squares)
-
-    def _novelty(self, table: Array) -> Array:
-        return self._nearest(table, 1)[1][:, 0] / self.familiar_distance_
-
-    def _familiar_distance(self) -> float:
-        # An even sample of the queries keeps the time linear in the number of images.
-        sample = self.points_[:: -(-len(self.points_) // MAX_EXEMPLARS)]
-        return familiar_distance(self.space_.squared_distances(sample, self.points_))
-
     def _choices(self) -> dict[str, str]:
         choices = {"Features": ", ".join([*map(repr, self.bank_.features), *self.cues_])}
         if self.means_ is not None:
@@ -469,7 +450,7 @@ class TextureClassifier(ImageModel):
         name = "kernel ridge regression" if self.classifier is None else repr(self.classifier_)
         choices["Classifier"] = name
         copies = ", and altered copies of them" * self.augmented_
-        return choices | {"Training": f"{len(self.points_):,} images{copies}"}
+        return choices | {"Training": f"{len(self.gallery_.points_):,} images{copies}"}
 
     def _check_state(self) -> None:
         expect(self, "bank_", isinstance(self.bank_, Bank))
@@ -480,14 +461,10 @@ class TextureClassifier(ImageModel):
         width = len(self.get_feature_names_out())
         if self.means_ is not None or self.cues_:
             stored_array(self, "means_", "f8", (width,))
-        stored_array(self, "points_", "i2", (None, width))
-        space = self.space_
-        expect(self, "space_", isinstance(space, FeatureSpace) and len(space.means_) == width)
+        gallery = self.gallery_
+        expect(self, "gallery_", isinstance(gallery, Gallery) and gallery.points_.shape[1] == width)
         expect(self, "classifier_", self.classifier_.n_features_in_ == width)
         expect(self, "classes_", np.array_equal(self.classes_, self.classifier_.classes_))
-        if self.familiar_distance_ is None:
-            self.familiar_distance_ = self._familiar_distance()
-        stored_number(self, "familiar_distance_", float, 1e-100, 1e100)
 
 
 def _some(images: ImageLike) -> ImageLike:
