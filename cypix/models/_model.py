@@ -15,7 +15,13 @@ from cypix.features._bank import ANY_TYPE, Bank
 from cypix.models.evaluation import Report, printable
 
 _MOST_LISTED = 30  # classes or bands; a summary gives the number of the others
-_INPUT_HEADINGS = {"bands": "Bands", "names": "Names", "scales": "Scales", "offsets": "Offsets"}
+_INPUT_HEADINGS = {
+    "bands": "Bands",
+    "names": "Band names",
+    "scalings": "Scale, offset",
+    "nodata": "Nodata",
+}
+_UNSTATED = (None, "", [1, 0], (1, 0))  # a name or a scaling that says nothing
 _REPORT_FIELDS = ("confusion", "unit", "failure")  # its classes are the model's
 
 
@@ -27,8 +33,8 @@ class ImageModel(Saved):
         class_names_: A dict with the name of each class that has one, for reports and legends.
         class_colors_: A dict with the colour, as 0xRRGGBB, of each class that has one.
         input_: What the training files stated, so that other files can be read alike: the choice
-            of `"bands"`, and their `"names"`, `"scales"` and `"offsets"`. It is empty for a model
-            that was fitted on plain arrays.
+            of `"bands"`, their `"names"`, their `"scalings"` as (scale, offset), and `"nodata"`. It
+            is empty for a model that was fitted on plain arrays.
         metadata_: A dict for plain values of your own. It is saved, and cypix never reads it.
     """
 
@@ -126,7 +132,7 @@ class ImageModel(Saved):
         for key, heading in _INPUT_HEADINGS.items():
             value = self.input_.get(key)
             if isinstance(value, list | tuple):
-                value = _listed(value) if any(value) else None
+                value = _listed(value) if any(item not in _UNSTATED for item in value) else None
             if value:
                 facts[heading] = str(value)
         return facts | self._choices()
