@@ -5,11 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cypix._core.image import as_array, loaded
+from cypix._core.image import as_array, as_volume, loaded
+from cypix._core.labels import check_whole
 from cypix._core.threads import check_workers, run, stage
 from cypix._core.tiles import SHARED_NANOSECONDS, TILE_NANOSECONDS
 from cypix._core.types import Array, ImageLike, Progress
 from cypix_ext.core import runs as kernels
+
+_RUNS_AT_ONCE = 2**16
+_SMALL_LABEL = 2**12
 
 
 class Regions:
@@ -102,27 +106,43 @@ def find_regions(labels: ImageLike, shape: tuple[int, ...]) -> Regions:
     values = np.asarray(np.ma.filled(given, 0))
     if getattr(labels, "blanks_masked", False) and (np.ma.filled(given, 1) == 0).any():
         return _with_zero(values, ~np.ma.getmaskarray(given), shape)
-    if values.dtype.kind == "f":
-        values = np.where(np.isfinite(values), values, 0)
-    flat = values.ravel()
-    changes = np.empty(flat.size, bool)
-    np.not_equal(flat[1:], flat[:-1], out=changes[1:])
-    changes[:: shape[-1]] = True
-    starts = np.flatnonzero(changes)
-    values = flat.take(starts).astype(flat.dtype.newbyteorder("="), copy=False)
-    if values.dtype.kind == "f" and (values != np.floor(values)).any():
-        raise ValueError("labels must be whole numbers, but has fractions")
+    runs, values = _list_runs(_one_form_each(values))
+    check_whole(values)
+    if (
+        values.size
+        and values.min().item() > 0
+        and values.max().item() <= max(4 * values.size, _SMALL_LABEL)
+    ):
+        keys = values.astype(np.intp, copy=False)  # small labels need no sorting
+        counts = np.bincount(keys)
+        found = np.flatnonzero(counts).astype(values.dtype)
+    else:
+        found, keys, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ends, grouped = np.cumsum(counts), np.empty_like(runs)
+    kernels.group_runs(runs, keys, ends - counts, grouped)
+    return Regions(found, grouped, np.append(np.intp(0), ends[counts > 0]), shape)
 
-    narrow = values.min().item() >= 0 and values.max().item() < 2**16  # these sort by radix
-    order = np.argsort(values.astype(np.uint16) if narrow else values, kind="stable")
-    values = values.take(order)
-    if not values.all():
-        order, values = order[values != 0], values[values != 0]
-    is_edge = np.ones(order.size + 1, bool)
-    is_edge[1:-1] = values[1:] != values[:-1]
-    first_run, runs = np.flatnonzero(is_edge), np.empty((order.size, 4), np.intp)
-    kernels.list_runs(starts, order, flat.size, shape[-2], shape[-1], runs)
-    return Regions(values.take(first_run[:-1]), runs, first_run, shape)
+
+def _one_form_each(labels: Array) -> Array:
+    """The labels as the kernel takes them, with equal bits where they are equal."""
+    if labels.dtype.kind == "b":
+        labels = labels.view(np.uint8) != 0
+    elif labels.dtype.kind == "f":
+        labels = labels.astype(np.float64) if labels.itemsize > 8 else labels
+        labels = np.where(np.isfinite(labels) & (labels != 0), labels, 0)
+    return np.require(labels, labels.dtype.newbyteorder("="), ["C", "A"])
+
+
+def _list_runs(labels: Array) -> tuple[Array, Array]:
+    """The runs that are not 0, in raster order, and the label of each."""
+    bits = as_volume(labels).view(f"u{labels.itemsize}")
+    room, line, parts = min(bits.size, _RUNS_AT_ONCE) + 2 * bits.shape[2], 0, []
+    while line < bits.shape[0] * bits.shape[1]:
+        runs, values = np.empty((room, 4), np.intp), np.empty(room, bits.dtype)
+        count, line = kernels.list_runs(bits, line, runs, values)
+        parts.append((runs[:count], values[:count]))
+    runs, values = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    return runs, values.view(labels.dtype)
 
 
 def _with_zero(values: Array, labelled: Array, shape: tuple[int, ...]) -> Regions:

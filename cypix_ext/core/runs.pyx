@@ -1,22 +1,65 @@
 # Labelled regions as runs of pixels: rows of (plane, row, first column, end column).
+# Also built for AVX2.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memchr
+
+from cypix_ext.core.regions cimport Run
+from cypix_ext.core.scratch cimport reserve
+
+# Labels are only compared, so their bits stand for any type.
+ctypedef fused bits_t:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef inline void mark_ends(const bits_t* labels, Py_ssize_t columns, uint8_t* ends) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(columns - 1):
+        ends[x] = labels[x] != labels[x + 1]
+    ends[columns - 1] = 1
 
 
 def list_runs(
-    const Py_ssize_t[::1] starts not None, const Py_ssize_t[::1] order not None, Py_ssize_t pixels,
-    Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t[:, ::1] runs not None,
+    const bits_t[:, :, ::1] labels not None, Py_ssize_t line, Py_ssize_t[:, ::1] runs not None,
+    bits_t[::1] values not None,
 ):
-    """The runs in `order`, of those that follow each other from `starts` in a flattened image."""
-    cdef Py_ssize_t i, start, end, line
+    """List the runs that are not 0, and their labels, from one line of the image on.
+
+    It stops when another line might not fit, and returns the number of runs and the next line.
+    """
+    cdef Py_ssize_t plane, row, first, end, count = 0
+    cdef Py_ssize_t rows = labels.shape[1], columns = labels.shape[2]
+    cdef const bits_t* own
+    cdef Run* listed = <Run*>&runs[0, 0]
+    cdef list owner = []
+    cdef uint8_t* ends = <uint8_t*>reserve(owner, columns)
     with nogil:
-        for i in range(order.shape[0]):
-            start = starts[order[i]]
-            end = starts[order[i] + 1] if order[i] + 1 < starts.shape[0] else pixels
-            line = start // columns
-            runs[i, 0] = line // rows if line >= rows else 0
-            runs[i, 1] = line - runs[i, 0] * rows
-            runs[i, 2], runs[i, 3] = start - line * columns, end - line * columns
+        while line < labels.shape[0] * rows and count + columns <= runs.shape[0]:
+            plane, row, first = line // rows, line % rows, 0
+            own = &labels[plane, row, 0]
+            mark_ends(own, columns, ends)
+            while first < columns:
+                end = <const uint8_t*>memchr(ends + first, 1, columns - first) - ends + 1
+                listed[count], values[count] = Run(plane, row, first, end), own[first]
+                count += own[first] != 0
+                first = end
+            line += 1
+    return count, line
+
+
+def group_runs(
+    const Py_ssize_t[:, ::1] runs not None, const Py_ssize_t[::1] keys not None,
+    Py_ssize_t[::1] starts not None, Py_ssize_t[:, ::1] out not None,
+):
+    """Copy the runs to `out` in order of their keys. `starts` has each key's place, and moves on."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(runs.shape[0]):
+            (<Run*>&out[starts[keys[i]], 0])[0] = (<const Run*>&runs[i, 0])[0]
+            starts[keys[i]] += 1
 
 
 def paint(

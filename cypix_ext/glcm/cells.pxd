@@ -2,7 +2,12 @@
 
 from libc.stdint cimport int32_t, uint16_t
 
+from cypix_ext.core.scratch cimport reserve
 from cypix_ext.glcm cimport formulas as f
+
+
+cdef enum:
+    CELL_BLOCK = 16  # the lists have room for a multiple of this, so that vector loops need no tail
 
 
 cdef struct Matrix:
@@ -10,6 +15,7 @@ cdef struct Matrix:
     uint16_t* first  # each cell's row, counted from `lowest`
     uint16_t* second  # its column
     double* weight  # its count or probability
+    double total  # of the weights; set by `describe`
     bint symmetric  # whether a cell stands for itself and its mirror image, and holds their sum
     Py_ssize_t lowest, span  # the levels that can occur are `span` from `lowest` on
 
@@ -22,23 +28,37 @@ cdef struct Margin:
     double total
 
 
-cdef inline double dot(const double* a, const double* b, Py_ssize_t size) noexcept nogil:
-    # Four sums in a fixed order, which vectors of any width can follow. A NULL `b` is all ones.
-    cdef Py_ssize_t k, lane
-    cdef double sums[4]
-    cdef double rest = 0
-    for lane in range(4):
-        sums[lane] = 0
-    for k in range(size >> 2):
-        for lane in range(4):
-            sums[lane] += a[4 * k + lane] * (b[4 * k + lane] if b else 1)
-    for k in range(size & -4, size):
-        rest += a[k] * (b[k] if b else 1)
-    return (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
+# A sum over cells, kept as one for each place in a block: an order that any vectors can follow.
+cdef struct Lanes:
+    double lanes[CELL_BLOCK]
 
 
-cdef inline double total_of(const double* weights, Py_ssize_t size) noexcept nogil:
-    return dot(weights, NULL, size)
+cdef inline int reserve_cells(Matrix* matrix, list owner, Py_ssize_t most_cells) except -1:
+    cdef Py_ssize_t room = (most_cells + 2 * CELL_BLOCK) & -CELL_BLOCK
+    matrix.weight = <double*>reserve(owner, room * (sizeof(double) + 2 * sizeof(uint16_t)))
+    matrix.first = <uint16_t*>(matrix.weight + room)
+    matrix.second = matrix.first + room
+    return 0
+
+
+cdef inline Py_ssize_t padded_cells(const Matrix* matrix) noexcept nogil:
+    return (matrix.cells + CELL_BLOCK - 1) & -CELL_BLOCK
+
+
+cdef inline Lanes no_sums() noexcept nogil:
+    cdef Lanes sums
+    cdef Py_ssize_t k
+    for k in range(CELL_BLOCK):
+        sums.lanes[k] = 0
+    return sums
+
+
+cdef inline double sum_of(const Lanes* sums) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef double[4] fewer
+    for k in range(4):
+        fewer[k] = (sums.lanes[k] + sums.lanes[8 + k]) + (sums.lanes[4 + k] + sums.lanes[12 + k])
+    return (fewer[0] + fewer[2]) + (fewer[1] + fewer[3])
 
 
 cdef inline void add_weights(
@@ -82,4 +102,5 @@ cdef inline void find_margin(
             size = move_sum(sums, f.key_of(key, matrix.first[k], matrix.second[k]), margin, size)
             if mirrored:
                 size = move_sum(sums, matrix.second[k], margin, size)
-    margin.size, margin.total = size, total_of(margin.weight, size)
+    margin.weight[size] = 0
+    margin.size, margin.total = size, 2 * matrix.total if mirrored else matrix.total

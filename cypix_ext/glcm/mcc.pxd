@@ -9,7 +9,7 @@ from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memset
 
 from cypix_ext.core.scratch cimport reserve
-from cypix_ext.glcm.cells cimport Margin, Matrix, dot
+from cypix_ext.glcm.cells cimport Margin, Matrix
 
 
 cdef enum:
@@ -97,6 +97,16 @@ cdef inline void multiply(
         product[operator.target[c]] += matrix.weight[c] * x[operator.source[c]]
         if matrix.symmetric:
             product[operator.source[c]] += matrix.weight[c] * x[operator.target[c]]
+
+
+cdef inline double dot(const double* a, const double* b, Py_ssize_t size) noexcept nogil:
+    # Four sums in a fixed order, which vectors of any width can follow.
+    cdef Py_ssize_t k, lane
+    cdef double[4] sums = [0, 0, 0, 0]
+    for k in range(size >> 2):
+        for lane in range(4):
+            sums[lane] += a[4 * k + lane] * b[4 * k + lane]
+    return (sums[0] + sums[2]) + (sums[1] + sums[3])
 
 
 cdef inline double orthogonalise(double* x, const double* unit, Py_ssize_t size) noexcept nogil:

@@ -13,10 +13,10 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t
 
 from cypix_ext.common cimport level_t, portable_log2
 from cypix_ext.core.regions cimport Run
-from cypix_ext.core.scratch cimport reserve
-from cypix_ext.glcm.cells cimport Matrix
-from cypix_ext.glcm.counting cimport Counter, count_matrix, pack_region, prepare_counter
+from cypix_ext.glcm.cells cimport Matrix, reserve_cells
+from cypix_ext.glcm.counting cimport Counter, count_matrix, prepare_counter
 from cypix_ext.glcm.describe cimport TABLED_COUNTS, Describer, describe, prepare_describer
+from cypix_ext.glcm.packing cimport pack_region, prepare_packing
 
 ctypedef fused weight_t:
     int64_t
@@ -47,14 +47,14 @@ def count_regions(
     cdef Matrix* matrix = &counter.matrix
     cdef Py_ssize_t row, start, k, c, i, j
     cdef list owner = []
-    prepare_counter(&counter, owner, runs, first_run, chosen, offsets.shape[1], out.shape[2])
-    matrix.symmetric = symmetric
+    prepare_packing(&counter.region, owner, runs, first_run, chosen, offsets)
+    prepare_counter(&counter, owner, offsets.shape[1], out.shape[2], symmetric)
     with nogil:
         for row in range(chosen.shape[0]):
             start = first_run[chosen[row]]
             pack_region(
-                &counter, &levels[0, 0, 0], flags, &levels.shape[0], <const Run*>&runs[start, 0],
-                first_run[chosen[row] + 1] - start,
+                &counter.region, &levels[0, 0, 0], flags, &levels.shape[0],
+                <const Run*>&runs[start, 0], first_run[chosen[row] + 1] - start,
             )
             for k in range(offsets.shape[0]):
                 count_matrix(&counter, &offsets[k, 0, 0], offsets.shape[1])
@@ -77,15 +77,15 @@ def describe_regions(
     cdef Describer describer
     cdef Py_ssize_t row, start, k
     cdef list owner = []
-    prepare_counter(&counter, owner, runs, first_run, chosen, offsets.shape[1], request.bins)
-    prepare_describer(&describer, owner, request, counter.most_cells, LOGARITHMS)
-    counter.matrix.symmetric = request.symmetric
+    prepare_packing(&counter.region, owner, runs, first_run, chosen, offsets)
+    prepare_counter(&counter, owner, offsets.shape[1], request.bins, request.symmetric)
+    prepare_describer(&describer, owner, request, LOGARITHMS)
     with nogil:
         for row in range(chosen.shape[0]):
             start = first_run[chosen[row]]
             pack_region(
-                &counter, &levels[0, 0, 0], flags, &levels.shape[0], <const Run*>&runs[start, 0],
-                first_run[chosen[row] + 1] - start,
+                &counter.region, &levels[0, 0, 0], flags, &levels.shape[0],
+                <const Run*>&runs[start, 0], first_run[chosen[row] + 1] - start,
             )
             for k in range(offsets.shape[0]):
                 count_matrix(&counter, &offsets[k, 0, 0], offsets.shape[1])
@@ -93,17 +93,21 @@ def describe_regions(
 
 
 def describe_cells(
-    uint16_t[::1] first not None, uint16_t[::1] second not None, double[::1] counts not None,
-    *, request, double[::1] out not None,
+    const uint16_t[::1] first not None, const uint16_t[::1] second not None,
+    const int64_t[::1] counts not None, *, request, double[::1] out not None,
 ):
-    """Fill `out` with the features of one matrix, whose cells may be overwritten."""
+    """Fill `out` with the features of one matrix, from the levels and counts of its cells."""
     cdef Describer describer
-    cdef Matrix matrix = Matrix(len(counts), NULL, NULL, NULL, request.symmetric, 0, request.bins)
+    cdef Matrix matrix
+    cdef Py_ssize_t c
     cdef list owner = []
-    if matrix.cells:
-        matrix.first, matrix.second, matrix.weight = &first[0], &second[0], &counts[0]
-    prepare_describer(&describer, owner, request, matrix.cells, LOGARITHMS)
+    reserve_cells(&matrix, owner, counts.shape[0])
+    prepare_describer(&describer, owner, request, LOGARITHMS)
+    matrix.symmetric, matrix.lowest, matrix.span = request.symmetric, 0, request.bins
     with nogil:
+        matrix.cells = counts.shape[0]
+        for c in range(matrix.cells):
+            matrix.first[c], matrix.second[c], matrix.weight[c] = first[c], second[c], counts[c]
         describe(&describer, &matrix, &out[0])
 
 
@@ -115,24 +119,23 @@ def describe_matrices(
     If the request is symmetric, they are the features of the matrix plus its transpose.
     """
     cdef Describer describer
-    cdef Matrix matrix = Matrix(0, NULL, NULL, NULL, request.symmetric, 0, matrices.shape[1])
-    cdef Py_ssize_t k, i, j, cells, room = 1
+    cdef Matrix matrix
+    cdef Py_ssize_t k, i, j, cells, most_cells = 0
     cdef weight_t weight
     cdef const double* logarithms = NULL
     cdef list owner = []
+    matrix.symmetric, matrix.lowest, matrix.span = request.symmetric, 0, matrices.shape[1]
     if weight_t is int64_t:
         logarithms = LOGARITHMS
     with nogil:
         for k in range(matrices.shape[0]):
-            cells = 1
+            cells = 0
             for i in range(matrix.span):
                 for j in range(matrix.span):
                     cells += matrices[k, i, j] > 0
-            room = max(room, cells)
-    matrix.weight = <double*>reserve(owner, room * sizeof(double))
-    matrix.first = <uint16_t*>reserve(owner, 2 * room * sizeof(uint16_t))
-    matrix.second = matrix.first + room
-    prepare_describer(&describer, owner, request, room, logarithms)
+            most_cells = max(most_cells, cells)
+    reserve_cells(&matrix, owner, most_cells)
+    prepare_describer(&describer, owner, request, logarithms)
     with nogil:
         for k in range(matrices.shape[0]):
             cells = 0

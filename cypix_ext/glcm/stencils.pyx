@@ -15,9 +15,10 @@ cpdef enum:
 
 cdef enum:
     QUEUE = 1024  # pixels
-    STREAMS = 4  # far apart in the queue, so that equal neighbours do not wait for one counter
-    TOGETHER = 2  # stencils that are counted in one pass, for the same reason
-    SMALL_TABLE = 8192  # cells; a table of no more is kept once for each stream
+    STREAMS = 8  # far apart in the queues, so that equal neighbours do not wait for one counter
+    TOGETHER = 2  # stencils that share those streams in one pass, for the same reason
+    COPIES = 4  # of a small table, likewise
+    SMALL_TABLE = 8192  # cells
 
 
 cdef struct Stencil:
@@ -72,21 +73,21 @@ cdef inline void queue_row(
 
 
 cdef inline void count_queues(Stencil* stencils, int count, Py_ssize_t length) noexcept nogil:
-    cdef Py_ssize_t k, stream, part = length // STREAMS
-    cdef uint32_t* counts[TOGETHER]
+    cdef Py_ssize_t k, stream, streams = STREAMS // count, part = length // streams
+    cdef uint32_t* counts[STREAMS]
     cdef int s
     for s in range(count):
-        counts[s] = stencils[s].counts
-        for stream in range(1, STREAMS if stencils[s].copies > 1 else 1):
-            for k in range(stream * part, (stream + 1) * part):
-                stencils[s].queue[k] += <uint32_t>(stream * stencils[s].cells)
+        for stream in range(streams):
+            counts[s * streams + stream] = (
+                stencils[s].counts + (stream & (stencils[s].copies - 1)) * stencils[s].cells
+            )
     for k in range(part):
-        for stream in range(STREAMS):
+        for stream in range(streams):
             for s in range(count):
-                counts[s][stencils[s].queue[stream * part + k]] += 1
-    for k in range(STREAMS * part, length):
+                counts[s * streams + stream][stencils[s].queue[stream * part + k]] += 1
+    for k in range(streams * part, length):
         for s in range(count):
-            counts[s][stencils[s].queue[k]] += 1
+            stencils[s].counts[stencils[s].queue[k]] += 1
 
 
 cdef void count_core(
@@ -168,7 +169,7 @@ def count_tile(
             for k in range(some[s].size):
                 some[s].points[k][0], some[s].points[k][1], some[s].points[k][2] = points[k]
                 some[s].cells *= side
-            some[s].copies = STREAMS if some[s].cells <= SMALL_TABLE else 1
+            some[s].copies = COPIES if some[s].cells <= SMALL_TABLE else 1
             some[s].counts = <uint32_t*>reserve(owner, 4 * some[s].copies * some[s].cells)
         with nogil:
             for s in range(count):

@@ -7,16 +7,11 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
 from cypix_ext.common cimport level_t
+from cypix_ext.core.regions cimport Box
 
 
 cdef enum:
     PADDING = 32  # invalid pixels after a line, so that vector loops need no tail
-
-
-# From `start` up to `stop`, by (plane, row, column).
-cdef struct Box:
-    Py_ssize_t start[3]
-    Py_ssize_t stop[3]
 
 
 # The pixels to measure: those within `box` that are valid and have the region's number.

@@ -17,7 +17,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from cypix_ext.common cimport level_t, portable_log2
-from cypix_ext.core.regions cimport Run
+from cypix_ext.core.regions cimport Box, Run, area_of, bounding_box
 from cypix_ext.core.scratch cimport reserve, reserve_zeros
 from cypix_ext.rdm.counting cimport (
     BLOCK,
@@ -29,16 +29,7 @@ from cypix_ext.rdm.counting cimport (
     slide,
     sum_differences,
 )
-from cypix_ext.rdm.lines cimport (
-    PADDING,
-    Box,
-    Line,
-    Region,
-    longest_side,
-    next_start,
-    read_line,
-    volume,
-)
+from cypix_ext.rdm.lines cimport PADDING, Line, Region, longest_side, next_start, read_line, volume
 
 FEATURE_NAMES = ("lde", "sharpness", "smg", "smo", "ldel")  # as `take_features` writes them
 
@@ -91,26 +82,12 @@ cdef Plan plan_box(Box box, Py_ssize_t distance, Py_ssize_t bins, bint as_matrix
 cdef Plan plan_region(
     const Run* runs, Py_ssize_t count, Py_ssize_t distance, Py_ssize_t bins, bint as_matrix
 ) noexcept nogil:
-    cdef Box box = box_of(runs)
-    cdef Py_ssize_t r, area = 0
-    box.stop[0] = runs[count - 1].plane + 1
-    for r in range(count):
-        area += runs[r].end - runs[r].first
-        box.start[1] = min(box.start[1], runs[r].row)
-        box.stop[1] = max(box.stop[1], runs[r].row + 1)
-        box.start[2], box.stop[2] = min(box.start[2], runs[r].first), max(box.stop[2], runs[r].end)
-    cdef Plan plan = plan_box(box, distance, bins, as_matrix)
+    cdef Plan plan = plan_box(bounding_box(runs, count), distance, bins, as_matrix)
+    cdef double area = area_of(runs, count)
     cdef double by_run = area * (LINE_TIME + <double>plan.distance * (PIXEL_TIME + PAIR_TIME))
     if by_run < plan.nanoseconds:
         plan.slides, plan.by_run, plan.nanoseconds = False, True, by_run
     return plan
-
-
-cdef inline Box box_of(const Run* run) noexcept nogil:
-    cdef Box box
-    box.start[0], box.start[1], box.start[2] = run.plane, run.row, run.first
-    box.stop[0], box.stop[1], box.stop[2] = run.plane + 1, run.row + 1, run.end
-    return box
 
 
 cdef inline Box whole_box(const Py_ssize_t* shape) noexcept nogil:
@@ -266,7 +243,7 @@ def measure_regions(
                     aim(&counter.counts, &counts[row, k, 0], as_matrix)
                 for s in range(steps.shape[1]):
                     for r in range(count if plan.by_run else 1):
-                        core = box_of(own + r) if plan.by_run else plan.box
+                        core = bounding_box(own + r, 1) if plan.by_run else plan.box
                         count_core(&counter, &levels[0, 0, 0], core, &steps[k, s, 0])
                 if describes:
                     take_features(

@@ -12,7 +12,7 @@ from cypix._core.image import Band, Tile, as_volume
 from cypix._core.levels import Levels
 from cypix._core.pairs import Offset, halo_of
 from cypix._core.threads import stage
-from cypix._core.tiles import TILE_BYTES, Cost, scan_tiles
+from cypix._core.tiles import Cost, scan_tiles
 from cypix._core.types import Array, Progress
 from cypix.features.glcm.definitions import Settings
 from cypix_ext.glcm import stencils as kernels
@@ -21,7 +21,6 @@ MOST_DENSE_BINS = 1_024
 _CELLS_A_SCAN = 2**21  # of all the matrices that are counted together
 _MOST_STENCIL_CELLS = 2**19  # more would not stay in the cache
 _PIXELS_A_CELL = 4  # a tile with fewer would spend its time on summing the stencil's table
-_CACHED_PIXELS = 2**20  # the levels of a larger tile would leave the cache before they are counted
 
 
 class Stencil(NamedTuple):
@@ -42,11 +41,10 @@ def dense_matrices(
     """Yield some of the matrices at a time, after their places. Each pair is counted one way."""
     offsets = settings.offsets
     together = min(max(_CELLS_A_SCAN // levels.bins**2, 4), 64)
-    tile_pixels = max(_CACHED_PIXELS, 16 * levels.bins**2)
     merged: Array = np.zeros((1, 1, 1), np.int64)
     for start in range(0, len(offsets), together):
         some = offsets[start : start + together]
-        cost = Cost(halo_of(some, band.shape), max(TILE_BYTES / tile_pixels, 3), len(some))
+        cost = Cost(halo_of(some, band.shape), 3, len(some))
         part = stage(progress, start / len(offsets), (start + len(some)) / len(offsets))
         count = partial(_count_tile, levels, some)
         tiles = scan_tiles([band], count, cost, workers=workers, progress=part, merge=operator.add)

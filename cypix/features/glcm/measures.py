@@ -120,9 +120,8 @@ class CoOccurrenceFeatures(_CoOccurrence):
                 kernels.describe_matrices(some, request=self.request, out=values[places])
         else:
             found = sparse_matrices(band, levels, self.settings, workers, progress)
-            for (first, second, pairs), row in zip(found, values, strict=True):
-                counts = pairs.astype(np.float64)
-                kernels.describe_cells(first, second, counts, request=self.request, out=row)
+            for cells, row in zip(found, values, strict=True):
+                kernels.describe_cells(*cells, request=self.request, out=row)
         row_of_band: Array = as_columns(values[None], self.settings.combine)[0]
         return row_of_band
 

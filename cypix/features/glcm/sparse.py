@@ -60,7 +60,8 @@ def _count_tile(levels: Levels, offset: Offset, symmetric: bool, tile: Tile) -> 
     codes = first.astype(np.uint32) << 16 | second
     if tile.valid is not None:
         codes = codes[tile.valid[*here] & tile.valid[*there]]
-    return np.unique(codes, return_counts=True)
+    distinct, counts = np.unique(codes, return_counts=True)
+    return distinct, counts.astype(np.int64, copy=False)
 
 
 class _SparseSum:
