@@ -10,7 +10,7 @@ import numpy as np
 from cypix._core.image import Band, Tile
 from cypix._core.threads import stage
 from cypix._core.tiles import Cost, scan_tiles, sharing_validity
-from cypix._core.types import Array, Points, Progress
+from cypix._core.types import Array, Box, Points, Progress
 
 Describe = Callable[[Sequence[Tile], Points], Array]  # gives a row for each point
 
@@ -49,7 +49,20 @@ def _in_tile(describe: Describe, positions: Array, *bands: Tile) -> tuple[Array,
         keep[keep] = valid[tiles[0].core][tuple(within[keep].T)]
     if not keep.any():
         return chosen[keep], None
-    return chosen[keep], describe(tiles, tuple(np.ascontiguousarray(within[keep].T)))
+    # Strokes cover little of a tile, so only their bounding box is described.
+    points = np.ascontiguousarray(within[keep].T)
+    first, last = points.min(axis=1), points.max(axis=1)
+    box = tuple(map(slice, first.tolist(), (last + 1).tolist()))
+    return chosen[keep], describe(narrowed(tiles, box), tuple(points - first[:, None]))
+
+
+def narrowed(tiles: Sequence[Tile], box: Box) -> list[Tile]:
+    """The same tiles, whose core is now `box`, a part of the old one and counted from its start."""
+    core = tuple(
+        slice(outer.start + inner.start, outer.start + inner.stop)
+        for outer, inner in zip(tiles[0].core, box, strict=True)
+    )
+    return [tile._replace(core=core) for tile in tiles]
 
 
 def spread_places(shapes: Sequence[tuple[int, ...]], count: int) -> Array:

@@ -48,6 +48,8 @@ def upgraded(name: str, settings: dict[str, Any], attributes: dict[str, Any]) ->
         fields["distance"] = None  # it followed the size of each image
     elif name == "PixelClassifier" and fields:
         fields["bank"].settings["per_pixel"] = True
+        fields |= _notes(fields) | {"edge_aware": False}
+        fields |= dict.fromkeys(("relighting", "plane_gap", "spans", "blanks"))
     elif name == "TextureClassifier" and fields:
         fields = _texture_classifier(settings, fields | _notes(fields))
     elif name in ("KNeighbors", "ExtendedNeighbors") and fields:

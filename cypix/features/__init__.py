@@ -3,6 +3,8 @@
 from cypix._core.image import Band, Tile
 from cypix.features._catalog import named
 from cypix.features._feature import Feature
+from cypix.features.filters.energy import TextureEnergy
+from cypix.features.filters.multiscale import Multiscale
 from cypix.features.filters.neighbors import BoxMeans, LocalDifferences, Neighbors
 from cypix.features.filters.scales import Derivatives, GrayLevels
 from cypix.features.glcm.feature import GLCM
@@ -28,7 +30,9 @@ __all__ = [
     "FirstOrder",
     "GrayLevels",
     "LocalDifferences",
+    "Multiscale",
     "Neighbors",
+    "TextureEnergy",
     "Tile",
     "named",
     "radiomics",

@@ -15,8 +15,10 @@ from cypix._core.results import COLUMNS, PLANES, ROWS, Output
 from cypix._core.survey import Purpose
 from cypix._core.tables import Rows
 from cypix._core.tiles import Cost, map_pixels
-from cypix._core.types import Array, ImageLike, Points, Progress
+from cypix._core.types import Array, ChannelAxis, ImageLike, Points, Progress
+from cypix._saving.checks import stored_array
 from cypix._saving.saved import Saved
+from cypix.features._mixing import mix
 
 HUGE_VALUES = "the image has huge values, whose features overflow: rescale it, or mask those pixels"
 ANY_TYPE = "any"  # the pixel type of a bank whose results do not depend on the pixels' scale
@@ -27,12 +29,14 @@ class Bank(Saved):
 
     Args:
         features: The features, which every band shares.
-        learned: For each band, what each feature learned.
+        learned: For each band, what each feature learned, or None if it leaves that band out.
         channel_axis: The axis of bands in the images, if they have one.
         pixel_type: The name of the pixels' type, "float" for any float, or `ANY_TYPE`.
         per_pixel: Whether it describes pixels, or else whole images.
         volume: Whether the images are volumes.
         in_plane: How it treats the planes of volumes, as for `cypix.measure`.
+        mixing: For pixels, a row (centre, *weights) for each band. The features then measure
+            components, `(bands - centres) @ weights`, in place of the first bands.
     """
 
     _kind = "feature_bank"
@@ -40,12 +44,13 @@ class Bank(Saved):
     def __init__(
         self,
         features: list[FeatureLike],
-        learned: list[list[Learned]],
+        learned: list[list[Learned | None]],
         channel_axis: int | None,
         pixel_type: str,
         per_pixel: bool,
         volume: bool = False,
         in_plane: str | None = None,
+        mixing: Array | None = None,
     ):
         self.features = features
         self.learned = learned
@@ -54,6 +59,7 @@ class Bank(Saved):
         self.per_pixel = per_pixel
         self.volume = volume
         self.in_plane = in_plane
+        self.mixing = mixing
 
     @classmethod
     def learned_from(
@@ -71,15 +77,10 @@ class Bank(Saved):
         `places` is a sample of (image, *position) that is fair to each class, if there is one.
         """
         listed = clone(as_features(features))
-        types = sorted({_pixel_type(image) for image in images})
-        if not per_pixel and all(feature.ignores_gain for feature in listed):
-            types = [ANY_TYPE]
-        if len(types) > 1:
-            raise ValueError(
-                f"the images mix {' and '.join(types)} pixels: convert them to one type"
-            )
+        any_type = not per_pixel and all(feature.ignores_gain for feature in listed)
+        pixel_type = ANY_TYPE if any_type else shared_pixel_type(images)
         volume = len(images[0].shape) == 3
-        bank = cls(listed, [], images[0].channel_axis, types[0], per_pixel, volume, in_plane)
+        bank = cls(listed, [], images[0].channel_axis, pixel_type, per_pixel, volume, in_plane)
         for survey in surveys(images, bank.purpose, workers, places=places):
             bank.learned.append([feature._learn(survey) for feature in listed])
         bank.width()  # makes the measures, and so checks every setting now
@@ -98,25 +99,34 @@ class Bank(Saved):
                 [
                     feature._measure(own, self.purpose, (band, len(self.learned)))
                     for feature, own in zip(self.features, learned, strict=True)
+                    if own is not None
                 ]
             )
             for band, learned in enumerate(self.learned)
+            if any(own is not None for own in learned)
         ]
 
     def __getstate__(self) -> dict[str, Any]:
         return self.get_params(deep=False)  # the measures are made again where they are needed
 
-    def accepted(self, images: ImageLike, mask: ImageLike, *, stacks: bool = True) -> list[Image]:
-        """Check one image or several, which must be of the training images' kind."""
+    def accepted(
+        self, images: ImageLike, mask: ImageLike, *, stacks: bool = True, named: ChannelAxis = None
+    ) -> list[Image]:
+        """Check one image or several, which must be of the training images' kind.
+
+        DataArrays that have the dimension `named` have their bands there, wherever it lies.
+        """
         images = unstacked(images, self.channel_axis, self.volume) if stacks else images
-        shape = getattr(images[0] if is_batch(images) else images, "shape", ())
+        first = images[0] if is_batch(images) else images
+        shape = getattr(first, "shape", ())
+        axis = named if named in getattr(first, "dims", ()) else self.channel_axis
         if len(shape) == (3 if self.channel_axis is None else 2) + self.volume:
             had = "no" if self.channel_axis is None else len(self.learned)
             raise ValueError(
                 f"the image has shape {tuple(shape)}, but training had {had} channels "
                 f"(channel_axis={self.channel_axis}): give an image like those, or a list of them"
             )
-        checked = as_images(images, mask, self.channel_axis, self.volume or None)
+        checked = as_images(images, mask, axis, self.volume or None)
         for image in checked:
             self.check(image)
         return checked
@@ -137,26 +147,33 @@ class Bank(Saved):
         """Describe one pixel, so that features from a damaged file fail now and not in use."""
         if self.per_pixel is not per_pixel:
             raise ValueError("its features describe the wrong thing: pixels, or whole images")
+        if self.mixing is not None:
+            stored_array(self, "mixing", "float64", (len(self.learned), 1 + len(self.measures)))
         band = Band(np.zeros((1,) * self.purpose.image_axes, np.uint8))
         for measure in self.measures:
             measure.planes(band.read()) if per_pixel else measure.of_band(band)
 
     def __iter__(self) -> Iterator[tuple[int, Measure, slice]]:
         """Each feature's measure, with its band before it and its columns after it."""
+        end = 0
         for band, joined in enumerate(self.measures):
-            first = band * len(joined.columns)
-            for measure, span in joined:
-                yield band, measure, slice(first + span.start, first + span.stop)
+            for measure in joined.measures:
+                yield band, measure, slice(end, end := end + len(measure.columns))
 
     def names(self) -> list[str]:
         """A distinct name for each column."""
         bands = range(len(self.learned))
+        if self.mixing is not None:
+            prefix = "component{}_" if len(bands) > 1 else ""
+            return [
+                prefix.format(i) + name for i, m in enumerate(self.measures) for name in m.columns
+            ]
         prefixes = [""] if self.channel_axis is None else [f"channel{band}_" for band in bands]
         return column_names(self.features, self.measures[0], prefixes)
 
     def width(self) -> int:
         """The number of columns."""
-        return len(self.measures) * len(self.measures[0].columns)
+        return sum(len(measure.columns) for measure in self.measures)
 
     def cost(self) -> Cost:
         """What a row of features for every pixel of a tile takes."""
@@ -180,11 +197,20 @@ class Bank(Saved):
     ) -> Array:
         """A row for each (image, *position)."""
         bands, cost = [image.bands for image in images], self.sparse_cost()
-        return at_places(bands, places, self.at_points, self.width(), cost, workers, progress)
+        return at_places(bands, places, self._mixed_at, self.width(), cost, workers, progress)
+
+    def _mixed_at(self, tiles: Sequence[Tile], points: Points) -> Array:
+        halo = self.sparse_cost().halo
+        return self.at_points(self.mixed([tile.cropped(*halo) for tile in tiles]), points)
+
+    def mixed(self, tiles: Sequence[Tile]) -> Sequence[Tile]:
+        """A tile of each band, as the tiles that `at_points` and `add_scores` take."""
+        return tiles if self.mixing is None else mix(tiles, self.mixing)
 
     def cube(self, image: Image, **options: Any) -> Any:
         """A row for each pixel, along a last axis."""
-        output = Output(np.float64, (*(PLANES, ROWS, COLUMNS)[-len(image.shape) :], self.width()))
+        axes = (*(PLANES, ROWS, COLUMNS)[-len(image.shape) :], self.width())
+        output = Output(np.float64, axes, dimension=("feature", self.names()))
         return map_pixels(image, self._fill_cube, output, self.cost(), **options)
 
     def _fill_cube(self, *tiles: Tile, out: list[Array]) -> None:
@@ -201,9 +227,9 @@ class Bank(Saved):
         self, tiles: Sequence[Tile], weights: Array, means: Array, scores: Array
     ) -> None:
         """Add `weights @ features` to `scores`. An undefined feature takes its training mean."""
-        each = len(self.measures[0].columns)
-        for band, (measure, tile) in enumerate(zip(self.measures, tiles, strict=True)):
-            span = slice(band * each, (band + 1) * each)
+        end = 0
+        for measure, tile in zip(self.measures, tiles, strict=True):
+            span = slice(end, end := end + len(measure.columns))
             measure.add_scores(tile, weights[:, span], means[span], scores, {})
 
     @property
@@ -221,6 +247,14 @@ def defined_rows(values: Array) -> tuple[Array, Any]:
         raise ValueError(HUGE_VALUES)
     defined = ~np.isnan(values).any(axis=1)
     return values[defined], defined
+
+
+def shared_pixel_type(images: Sequence[Image]) -> str:
+    """The one type that the pixels of training images must have."""
+    types = sorted({_pixel_type(image) for image in images})
+    if len(types) > 1:
+        raise ValueError(f"the images mix {' and '.join(types)} pixels: convert them to one type")
+    return types[0]
 
 
 def _pixel_type(image: Image) -> str:

@@ -5,6 +5,8 @@ from typing import Any
 
 from cypix.features._family import Family
 from cypix.features._feature import Feature
+from cypix.features.filters.energy import TextureEnergy
+from cypix.features.filters.multiscale import Multiscale
 from cypix.features.filters.neighbors import BoxMeans, LocalDifferences, Neighbors
 from cypix.features.filters.scales import Derivatives, GrayLevels
 from cypix.features.glcm.feature import GLCM
@@ -16,7 +18,7 @@ from cypix.features.rdm.feature import RDM
 FAMILIES: tuple[type[Family], ...] = (
     *(GLCM, RDM, LBP, LTP, CLBP, MRELBP),
     *(FirstOrder, GLRLM, GLSZM, GLDM, NGTDM),
-    *(Neighbors, BoxMeans, LocalDifferences, GrayLevels, Derivatives),
+    *(Neighbors, BoxMeans, LocalDifferences, GrayLevels, Derivatives, Multiscale, TextureEnergy),
 )
 
 # The families whose values may be named without their prefix.

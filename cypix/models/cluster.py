@@ -1,5 +1,6 @@
 """Splitting an image into textures without labels."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -7,10 +8,10 @@ import numpy as np
 
 from cypix._core.checks import check_int
 from cypix._core.image import as_image
-from cypix._core.results import Output
+from cypix._core.results import COLUMNS, PLANES, ROWS, Output
 from cypix._core.threads import run, stage
 from cypix._core.tiles import map_pixels
-from cypix._core.types import Array, ImageLike, Progress
+from cypix._core.types import Array, ChannelAxis, ImageLike, Progress
 from cypix.classifiers.linear import LinearDiscriminant
 from cypix.features._bank import HUGE_VALUES, Bank, defined_rows
 from cypix.features.filters.neighbors import BoxMeans
@@ -18,6 +19,8 @@ from cypix.features.filters.scales import Derivatives, GrayLevels
 from cypix.models._kmeans import k_means
 from cypix.models.pixel.examples import Examples
 from cypix.models.pixel.prediction import Predictor
+from cypix.models.pixel.rules import LinearRule
+from cypix.models.pixel.smoothing import Smoothing
 
 MAX_CLUSTERS = 255
 
@@ -31,7 +34,8 @@ def cluster(
     *,
     features: Any = None,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
+    volume: bool = False,
     workers: int = 1,
     out: Any = None,
     progress: Progress = None,
@@ -44,6 +48,18 @@ def cluster(
     by brightness alone. Given `features`, k-means runs on those, with each feature object scaled
     to the same total variance, and nothing is smoothed.
 
+    Args:
+        image: An array of any real type. A Dask array gives a lazy result.
+        n_clusters: How many textures to find, from 1 to 255.
+        features: A feature or a list of them, in place of the default ones.
+        mask: Non-zero where a pixel is valid.
+        channel_axis: The axis of colours or bands, or its name in a DataArray, if there is one.
+        volume: Whether the image is a volume, with axes (planes, rows, columns). The default
+            features describe each plane, and all planes share the clusters.
+        workers: The number of threads; -1 is every usable CPU.
+        out: Where to write the result: an array, or anything else that takes slice assignment.
+        progress: A function to call with the share of the work that is done, from 0 to 1.
+
     Returns:
         uint8 labels from 0 to `n_clusters - 1`, numbered from the largest cluster of the sample;
         masked where the image is invalid. An image with too few distinct pixels uses fewer.
@@ -54,21 +70,21 @@ def cluster(
         [[0, 0, 0, 1, 1]]
     """
     count = check_int("n_clusters", n_clusters, 1, MAX_CLUSTERS)
-    checked = as_image(image, mask, channel_axis)
+    checked = as_image(image, mask, channel_axis, volume)
     examples = Examples.without_labels(checked, workers)
     survey = _Survey(examples, count)
     if features is not None:
-        split = survey.split(features, _scaled)
+        split = survey.split(features, _scaled, given=True)
     else:
         split = survey.plain_regions(stage(progress, 0, 0.2)) or survey.textures()
     weights = split.centres * split.axes if split.axes.ndim == 1 else split.centres @ split.axes.T
     rule = _linear_rule(weights, -(split.centres**2).sum(axis=1) / 2 - weights @ split.means)
-    predictor = Predictor(split.bank, rule, rule.classes_, split.means, 1)
+    predictor = Predictor(LinearRule(split.bank, rule, rule.classes_, split.means), Smoothing())
     options = {"out": out, "workers": workers, "progress": stage(progress, 0.4, 1)}
     return map_pixels(
         checked,
         predictor.labels,
-        Output(np.uint8, results=range(count)),
+        Output(np.uint8, (PLANES, ROWS, COLUMNS)[-len(checked.shape) :], range(count)),
         predictor.cost(labels=True),
         **options,
     )
@@ -91,8 +107,11 @@ class _Survey:
         self.examples, self.count, self.image = examples, count, examples.images[0]
         self.sample = examples.sample(_SAMPLED_PIXELS)
         # About a tenth of the image's side, among 1, 3, 7, 15 and 31.
-        self.window = 2 ** int(np.clip(np.log2(examples.pixels**0.5 / 10 + 1), 1, 5)) - 1
-        steps = (self.window // 2 + 1) * np.array([(0, -1, 0), (0, 1, 0), (0, 0, -1), (0, 0, 1)])
+        side = (examples.pixels / math.prod(self.image.shape[:-2])) ** 0.5
+        self.window = 2 ** int(np.clip(np.log2(side / 10 + 1), 1, 5)) - 1
+        down_and_across = np.eye(len(self.image.shape) + 1, dtype=np.intp)[-2:]
+        signs = np.array([[-1], [1], [-1], [1]])
+        steps = (self.window // 2 + 1) * signs * down_and_across.repeat(2, axis=0)
         moved = self.sample.places + steps[np.arange(len(self.sample.places)) % 4]
         self.partners = np.clip(moved, 0, (0, *np.subtract(self.image.shape, 1)))
 
@@ -102,9 +121,12 @@ class _Survey:
             raise ValueError(HUGE_VALUES)
         return values
 
-    def split(self, features: Any, find_axes: Callable[[Bank, Array], Array]) -> _Split:
+    def split(
+        self, features: Any, find_axes: Callable[[Bank, Array], Array], *, given: bool = False
+    ) -> _Split:
         """k-means on `features`, along the axes that `find_axes(bank, centred rows)` gives."""
-        bank = self.examples.settle(features, self.sample)
+        by_planes = len(self.image.shape) == 3 and not given
+        bank = self.examples.settle(features, self.sample, "separate" if by_planes else None)
         values, _ = defined_rows(self.rows(bank, self.sample.places))
         if not len(values):
             values = np.zeros((1, bank.width()))
@@ -156,9 +178,8 @@ class _Survey:
         total = centred.T @ centred / len(centred)
         local = changes.T @ changes / max(2 * len(changes), 1)
         floor = _SHRINKAGE * local.diagonal() + 1e-3 * total.diagonal()
-        for feature, (_, _, span) in zip(bank.features * len(bank.learned), bank, strict=True):
-            if isinstance(feature, GrayLevels):  # uneven lighting is slow too, but is no texture
-                floor[span] += total.diagonal()[span]
+        # Uneven lighting is slow too, but is no texture.
+        floor += total.diagonal() * ["gray_scale" in name for name in bank.names()]
         local = (1 - _SHRINKAGE) * local + np.diag(np.where(floor > 1e-280, floor, 1))
         whitening = np.linalg.inv(np.linalg.cholesky(local))
         vectors = np.linalg.eigh(whitening @ total @ whitening.T)[1]

@@ -18,12 +18,13 @@ from cypix.models.image.classifier import TextureClassifier
 from cypix.models.image.gallery import Gallery
 from cypix.models.image.shapes import LocalShapes
 from cypix.models.pixel.classifier import PixelClassifier
+from cypix.models.pixel.network import NeuralNetwork
 
 # The only classes that a file may hold.
 _SAVED: tuple[type[Saved], ...] = (
     *(PixelClassifier, TextureClassifier, Bank, *FAMILIES),
-    *(LinearDiscriminant, KNeighbors, ExtendedNeighbors),
     *(KernelRidgeClassifier, FeatureSpace, Gallery, LocalShapes),
+    *(LinearDiscriminant, KNeighbors, ExtendedNeighbors, NeuralNetwork),
 )
 CLASSES = {cls._kind: cls for cls in _SAVED}
 

@@ -96,6 +96,7 @@ def test_one_scan_has_the_signs_of_exact_scores(data, image, side, cross, rng):
     # One pixel lies on the threshold, to the last bit, and others lie near it.
     rule.intercept_ = np.zeros(1)
     rule.intercept_ = -rng.choice(rule.decision_function(table), 1)
+    model.spans_ = None  # the weights are no longer those of the training image's scale
     found, kept = model.predict(image, mask=mask), np.s_[:] if mask is None else mask.ravel()
     assert found.dtype == dtype
     np.testing.assert_array_equal(np.asarray(found).ravel()[kept], rule.predict(table)[kept])
@@ -221,7 +222,7 @@ def test_bad_settings_and_images(scene):
         PixelClassifier("lbp").fit(image, truth)
     with pytest.raises(TypeError, match="classifier must be an object"):
         PixelClassifier(classifier=KNeighbors).fit(image, truth)
-    with pytest.raises(ValueError, match="more than 1024 classes"):
+    with pytest.raises(ValueError, match="over 1024 classes"):
         PixelClassifier().fit(image, 1 + np.arange(image.size).reshape(image.shape))
     with pytest.raises(ValueError, match="infinit"):
         PixelClassifier(Neighbors(3)).fit(np.where(image == image.max(), np.inf, image), truth)

@@ -1,119 +1,168 @@
 """Learning from labelled pixels to label every pixel."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from cypix._core.checks import MAX_WINDOW, check_int, check_window
+from cypix._core.checks import MAX_WINDOW, check_choice, check_flag, check_int, check_window
 from cypix._core.estimator import clone
-from cypix._core.image import Image, as_images, is_batch, loaded, one_each, unstacked
-from cypix._core.preparation import as_features
-from cypix._core.results import COLUMNS, ROWS, Output
+from cypix._core.image import Image, as_images, is_batch, one_each, unstacked
+from cypix._core.labels import Unlabeled, blank_values
+from cypix._core.results import COLUMNS, PLANES, ROWS, Output
+from cypix._core.snapshots import atomic_fit, on_snapshot
 from cypix._core.threads import stage
 from cypix._core.tiles import map_pixels
-from cypix._core.types import Array, ImageLike, Progress
-from cypix._saving.saved import Saved
-from cypix.classifiers.linear import LinearDiscriminant
-from cypix.features._bank import Bank
-from cypix.features.filters.scales import Binned
-from cypix.models.pixel.defaults import Search
+from cypix._core.types import Array, ChannelAxis, ImageLike, Progress
+from cypix._saving.checks import expect, stored_array, stored_number
+from cypix.features._bank import Bank, shared_pixel_type
+from cypix.features.filters.multiscale import check_spacing
+from cypix.models._model import ImageModel, check_classifier
+from cypix.models.evaluation import Report
 from cypix.models.pixel.examples import Examples
+from cypix.models.pixel.fitting import Choices, Settings, fit_default, fit_given
 from cypix.models.pixel.labels import as_labels
+from cypix.models.pixel.lighting import described
 from cypix.models.pixel.prediction import Predictor
+from cypix.models.pixel.rules import Parts, rule_for
+from cypix.models.pixel.scoring import Scorer
+from cypix.models.pixel.smoothing import Smoothing
 
 
-class PixelClassifier(Saved):
-    """Label each pixel of an image, having learned from strokes or from whole label images.
+class PixelClassifier(ImageModel):
+    """Label each pixel of an image or volume, having learned from strokes or whole label images.
+
+    By default a small neural network and linear discriminants classify `Multiscale` and
+    `TextureEnergy` features, and the probabilities are smoothed within edges. `summary()` says
+    what a fitted model chose.
 
     Args:
-        features: A feature or a list of them. By default they are chosen from the training data,
-            with the shrinkage, priors and smoothing; otherwise nothing is added.
-        classifier: One of cypix's or any of scikit-learn's; by default a `LinearDiscriminant`.
-        channel_axis: The axis of colours or bands, if the images have one.
+        features: A feature or a list of them. If they are given, nothing is added or chosen.
+        classifier: One of cypix's or any of scikit-learn's. On given features, the default is a
+            `LinearDiscriminant`.
+        channel_axis: The axis of colours or bands, or its name in a DataArray, if there is one.
+        brightness: What pixel values mean to the default features. "absolute" is for calibrated
+            values, such as temperatures. "relative" uses only a pixel's contrast with its
+            surroundings. "auto" uses both, and learns to bear other lighting if the classes allow.
+        volume: Whether each image is a volume, with axes (planes, rows, columns).
+        spacing: For volumes, the voxel's size along those axes, in any one unit. By default cubes.
         smoothing: The odd side of a window over which to average class probabilities; 1 is none.
         max_samples: How many pixels of each class a classifier is trained on, at most. A
             `LinearDiscriminant` on given features needs only sums, and takes them all.
 
     Attributes:
         classes_: The sorted labels, in the dtype of the label images.
+        held_out_: A report, as from `evaluate`, of cross-validation on whole images, strokes or
+            polygons, before smoothing. A class that has only one of them is untested.
         features_: The features that were given or chosen.
         classifier_: The fitted classifier, whose columns are `get_feature_names_out()`.
-        smoothing_: The smoothing that was given or chosen.
+        smoothing_: The side of the smoothing window that was given or chosen.
+        edge_aware_: Whether that smoothing stops at edges, as a chosen one does.
+        relighting_: How much other lighting the default rule learned, from 0 (none) to 1. It is
+            None for given features.
+        class_names_, class_colors_: Dicts with the name, and the colour as 0xRRGGBB, of each class
+            whose label file gave one.
         metadata_: A dict for plain values of your own, which is saved with the model.
 
     Example:
-        >>> from cypix.features import Neighbors
         >>> image = np.array([[9, 8, 9, 1, 2, 1]], np.uint8)
         >>> strokes = np.array([[1, 1, 0, 0, 2, 2]])
-        >>> model = PixelClassifier(Neighbors(1)).fit(image, strokes, unlabeled=0)
+        >>> model = PixelClassifier(cypix.features.Neighbors(1)).fit(image, strokes, unlabeled=0)
         >>> model.predict(image).tolist()
         [[1, 1, 1, 2, 2, 2]]
 
     Ahuja, Rosenfeld and Haralick, "Neighbor gray levels as features in pixel classification", 1980.
     """
 
-    classes_: Array
     classifier_: Any
     smoothing_: int
-    metadata_: dict[str, Any]
-    bank_: Bank
-    means_: Array
+    edge_aware_: bool
+    relighting_: float | None
+    means_: Array  # of the features in training, which stand in for undefined ones
+    plane_gap_: float | None  # in volumes, the distance between planes in pixels
+    spans_: Array | None  # the range of each band in training, if the features depend on gain
+    blanks_: list[float] | None  # the labels that meant "not labelled", if that is known
 
     _kind = "pixel_classifier"
-    _saved = ("classes", "bank", "means", "classifier", "smoothing", "metadata")
+    _saved = (
+        *ImageModel._saved,
+        *("bank", "means", "classifier", "smoothing", "edge_aware", "relighting", "plane_gap"),
+        *("spans", "blanks"),
+    )
 
     def __init__(
         self,
         features: Any = None,
         classifier: Any = None,
         *,
-        channel_axis: int | None = None,
+        channel_axis: ChannelAxis = None,
+        brightness: str = "auto",
+        volume: bool = False,
+        spacing: Sequence[float] | None = None,
         smoothing: int | None = None,
         max_samples: int = 5_000,
     ):
         self.features = features
         self.classifier = classifier
         self.channel_axis = channel_axis
+        self.brightness = brightness
+        self.volume = volume
+        self.spacing = spacing
         self.smoothing = smoothing
         self.max_samples = max_samples
 
+    @atomic_fit
     def fit(
         self,
         images: ImageLike,
         labels: ImageLike,
         *,
-        unlabeled: Any = ...,
+        unlabeled: Unlabeled = ...,
         mask: ImageLike = None,
+        warm_start: bool = False,
         workers: int = 1,
         progress: Progress = None,
     ) -> Self:
-        """Learn from one image or a sequence of any sizes, and a label image for each.
+        """Learn from labelled images. Their order makes no difference.
 
-        `unlabeled` is the label that means "not labelled", or None if every value is a class. It
-        must be given if the labels have 0 and several other values. NaN and masked labels are
-        always left out.
+        Args:
+            images: One image, or a list of images of any sizes.
+            labels: A label image of whole numbers for each. NaN and masked labels are left out.
+            unlabeled: The label or labels that mean "not labelled", or None if every value is a
+                class. It must be given if there are three or more values and one looks blank: 0, a
+                negative number, or 255 or 65535 beside small ones.
+            mask: Non-zero where a pixel is valid, or a list with a mask for each image.
+            warm_start: After more strokes, keep the last fit's features, lighting and smoothing,
+                and only train the classifier again. Nothing is held out, so every class of
+                `held_out_` is untested. If there is no such fit to keep, this is a first fit.
+            workers: The number of threads; -1 is every usable CPU.
+            progress: A function to call with the share of the work that is done, from 0 to 1.
+
+        Returns:
+            The model itself.
         """
-        smoothing = None if self.smoothing is None else _check_smoothing(self.smoothing)
-        limit = check_int("max_samples", self.max_samples, 1, 10**9)
-        classifier = _check_classifier(self.classifier)
-        checked = as_images(unstacked(images, self.channel_axis), mask, self.channel_axis)
+        settings = self._settings()
+        listed = unstacked(images, self.channel_axis, settings.volume)
+        checked = as_images(listed, mask, self.channel_axis, settings.volume)
         examples = Examples(checked, as_labels(labels, checked), unlabeled, workers)
         if len(examples.classes) < 2:
             had = f"only one class, {examples.classes[0]}" if examples.classes.size else "no class"
             raise ValueError(f"the valid pixels have {had}: label pixels of at least two classes")
-        if self.features is None:
-            choice = Search(examples, examples.sample(limit)).choose(progress)
-            bank, values, sample = choice.bank, choice.values, choice.sample
-            smoothing, means = smoothing or choice.smoothing, values.mean(axis=0)
-            if classifier is None:
-                classifier = choice.rule
-            else:
-                classifier.fit(values, examples.classes[sample.classes])
+        warm = check_flag("warm_start", warm_start) and self.__sklearn_is_fitted__()
+        if settings.features is not None:
+            fitted = fit_given(examples, settings, warm, progress)
         else:
-            classifier = LinearDiscriminant() if classifier is None else classifier
-            bank, means = _train(examples, self.features, classifier, limit, progress)
-        self.bank_, self.classifier_, self.means_ = bank, classifier, means
-        self.classes_, self.smoothing_, self.metadata_ = examples.classes, smoothing or 1, {}
+            kept = self._kept_choices(settings, checked) if warm else None
+            fitted = fit_default(examples, settings, kept, progress)
+        self.bank_, self.classifier_, self.classes_, self.means_ = fitted.parts
+        self.smoothing_, self.edge_aware_, self.plane_gap_ = fitted.smoothing
+        self.relighting_, self.blanks_ = fitted.relighting, blank_values(unlabeled)
+        ignores_gain = all(feature.ignores_gain for feature in self.bank_.features)
+        self.spans_ = None if ignores_gain else np.nan_to_num(examples.spans)
+        self._forget_notes(fitted.held_out)
+        self.class_names_, self.class_colors_ = examples.names, examples.colors
+        if progress:
+            progress(1.0)
         return self
 
     @property
@@ -121,11 +170,17 @@ class PixelClassifier(Saved):
         """Unfitted copies of the features, to edit and pass as `features`."""
         return clone(self.bank_.features)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the columns that `classifier_` takes."""
+    @on_snapshot
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """The names of the columns that `classifier_` takes.
+
+        Args:
+            input_features: Ignored; scikit-learn passes it.
+        """
         self._check_fitted()
         return np.array(self.bank_.names(), object)
 
+    @on_snapshot
     def predict(
         self,
         image: ImageLike,
@@ -135,9 +190,22 @@ class PixelClassifier(Saved):
         out: Any = None,
         progress: Progress = None,
     ) -> Any:
-        """The class of each pixel, masked where the image is invalid. A list gives a list."""
+        """The class of each pixel.
+
+        Args:
+            image: An image with the dtype, scale and bands of the training images, or a list of
+                them. A Dask array gives a lazy result.
+            mask: Non-zero where a pixel is valid, or a list with a mask for each image.
+            workers: The number of threads; -1 is every usable CPU.
+            out: Where to write the result: an array, or anything else that takes slice assignment.
+            progress: A function to call with the share of the work that is done, from 0 to 1.
+
+        Returns:
+            An image of `classes_`, masked where the input is invalid. A list gives a list.
+        """
         return self._map(image, mask, out, workers, progress, labels=True)
 
+    @on_snapshot
     def predict_proba(
         self,
         image: ImageLike,
@@ -147,27 +215,118 @@ class PixelClassifier(Saved):
         out: Any = None,
         progress: Progress = None,
     ) -> Any:
-        """Probabilities, as float32 (rows, columns, classes); NaN where the image is invalid."""
+        """The probability of each class at each pixel.
+
+        With the default rule, they move toward equal shares where the image is unlike any class of
+        the training data.
+
+        Args:
+            image: An image with the dtype, scale and bands of the training images, or a list of
+                them. A Dask array gives a lazy result.
+            mask: Non-zero where a pixel is valid, or a list with a mask for each image.
+            workers: The number of threads; -1 is every usable CPU.
+            out: Where to write the result: an array, or anything else that takes slice assignment.
+            progress: A function to call with the share of the work that is done, from 0 to 1.
+
+        Returns:
+            float32 with the image's axes and a last one for `classes_`, and NaN where the input is
+            invalid. A list gives a list.
+        """
         return self._map(image, mask, out, workers, progress, labels=False)
 
-    def score(
-        self, images: ImageLike, labels: ImageLike, *, mask: ImageLike = None, workers: int = 1
-    ) -> float:
-        """The share of pixels predicted right, of those whose label is one of `classes_`."""
+    @on_snapshot
+    def evaluate(
+        self,
+        images: ImageLike,
+        labels: ImageLike,
+        *,
+        unlabeled: Unlabeled = ...,
+        mask: ImageLike = None,
+        workers: int = 1,
+        progress: Progress = None,
+    ) -> Report:
+        """Compare the predictions with true labels. Classes that the model never saw are errors.
+
+        Args:
+            images: One image like the training images, or a list of them.
+            labels: A label image for each. Classes that have names are matched by name.
+            unlabeled: The label or labels that mean "not labelled", or None if every value is a
+                class. By default those of `fit`.
+            mask: Non-zero where a pixel is valid, or a list with a mask for each image.
+            workers: The number of threads; -1 is every usable CPU.
+            progress: A function to call with the share of the work that is done, from 0 to 1.
+
+        Returns:
+            A report with `confusion`, `precision`, `recall`, `iou`, `accuracy` and `kappa`, which
+            prints as a table.
+        """
         self._check_fitted()
-        checked = self.bank_.accepted(images, mask)
-        right = total = 0
-        for image, truth in zip(checked, as_labels(labels, checked), strict=True):
-            predicted = loaded(self._map_one(image, True, workers=workers))
-            tile = truth.read()
-            known = np.isin(tile.pixels, self.classes_) & ~np.ma.getmaskarray(predicted)
-            if tile.valid is not None:
-                known &= tile.valid
-            right += int(np.count_nonzero(known & (np.asarray(predicted) == tile.pixels)))
-            total += int(np.count_nonzero(known))
-        if not total:
-            raise ValueError(f"no valid pixel is labelled with one of the classes {self.classes_}")
-        return right / total
+        checked = self.bank_.accepted(images, mask, named=self.channel_axis)
+        scorer = Scorer(self._predictor(), self.class_names_, self.class_colors_, self.blanks_)
+        return scorer.report(checked, as_labels(labels, checked), unlabeled, workers, progress)
+
+    def score(
+        self,
+        images: ImageLike,
+        labels: ImageLike,
+        *,
+        unlabeled: Unlabeled = ...,
+        mask: ImageLike = None,
+        workers: int = 1,
+    ) -> float:
+        """The share of labelled pixels that are predicted right: the `accuracy` of `evaluate`.
+
+        Args:
+            images: One image like the training images, or a list of them.
+            labels: A label image for each. Classes that the model never saw count as errors.
+            unlabeled: The label or labels that mean "not labelled", or None if every value is a
+                class. By default those of `fit`.
+            mask: Non-zero where a pixel is valid, or a list with a mask for each image.
+            workers: The number of threads; -1 is every usable CPU.
+        """
+        return self.evaluate(
+            images, labels, unlabeled=unlabeled, mask=mask, workers=workers
+        ).accuracy
+
+    def _settings(self) -> Settings:
+        brightness = check_choice("brightness", self.brightness, ("auto", "absolute", "relative"))
+        volume = check_flag("volume", self.volume)
+        if brightness != "auto" and self.features is not None:
+            raise ValueError("brightness is for the default features: leave it or features out")
+        if self.spacing is not None and not volume:
+            raise ValueError("spacing is for volumes: give volume=True, or leave it out")
+        return Settings(
+            self.features,
+            check_classifier(self.classifier),
+            None if self.smoothing is None else _check_smoothing(self.smoothing),
+            check_int("max_samples", self.max_samples, 1, 10**9),
+            brightness,
+            volume,
+            None if self.spacing is None else check_spacing(self.spacing),
+        )
+
+    def _kept_choices(self, settings: Settings, images: Sequence[Image]) -> Choices | None:
+        """The last fit's choices, if it made any, and for these settings and this kind of image."""
+        bank, smoothing = self.bank_, self._smoothing()
+        if self.relighting_ is None:
+            return None
+        uses_levels = bank.features[0].get_params()["brightness"]
+        suits = (
+            (bank.channel_axis, len(bank.learned)) == (images[0].channel_axis, len(images[0].bands))
+            and bank.pixel_type == shared_pixel_type(images)
+            and smoothing.plane_gap == settings.plane_gap
+            and uses_levels == (settings.brightness != "relative")
+            and not (settings.brightness == "absolute" and self.relighting_)
+            and (smoothing.edge_aware or settings.smoothing is not None)
+        )
+        return Choices(bank, self.relighting_, smoothing) if suits else None
+
+    def _smoothing(self) -> Smoothing:
+        return Smoothing(_check_smoothing(self.smoothing_), self.edge_aware_, self.plane_gap_)
+
+    def _predictor(self) -> Predictor:
+        parts = Parts(self.bank_, self.classifier_, self.classes_, self.means_)
+        return Predictor(rule_for(parts), self._smoothing(), self.spans_)
 
     def _map(
         self,
@@ -180,88 +339,71 @@ class PixelClassifier(Saved):
         labels: bool,
     ) -> Any:
         self._check_fitted()
+        bank = self.bank_
         # With no labels to check it against, a 3-D array could be a stack or an image of bands.
-        checked = self.bank_.accepted(images, mask, stacks=self.bank_.channel_axis is not None)
-        count, batch = len(checked), is_batch(unstacked(images, self.bank_.channel_axis))
+        checked = bank.accepted(
+            images, mask, stacks=bank.channel_axis is not None, named=self.channel_axis
+        )
+        count, batch = len(checked), is_batch(unstacked(images, bank.channel_axis, bank.volume))
         if batch and out is not None and not is_batch(out):
             raise TypeError("out must be a list of arrays, one for each image")
+        axes = (PLANES, ROWS, COLUMNS)[-len(checked[0].shape) :]
+        if labels:
+            output = Output(self.classes_.dtype, axes, tuple(self.classes_.tolist()))
+        else:
+            output = Output(
+                np.float32, (*axes, len(self.classes_)), dimension=("class", self.classes_)
+            )
+        predictors = [self._predictor().for_image(image) for image in checked]
+        outs = one_each("out", out, count) if batch else [out]
         results = [
-            self._map_one(
+            map_pixels(
                 image,
-                labels,
+                predictor.labels if labels else predictor.probabilities,
+                output,
+                predictor.cost(labels=labels),
                 out=array,
                 workers=workers,
                 progress=stage(progress, i / count, (i + 1) / count),
             )
-            for i, (image, array) in enumerate(
-                zip(checked, one_each("out", out, count) if batch else [out], strict=True)
+            for i, (image, predictor, array) in enumerate(
+                zip(checked, predictors, outs, strict=True)
             )
         ]
         return results if batch else results[0]
 
-    def _map_one(self, image: Image, labels: bool, **options: Any) -> Any:
-        predictor = Predictor(
-            self.bank_,
-            self.classifier_,
-            self.classes_,
-            self.means_,
-            _check_smoothing(self.smoothing_),
-        )
-        if labels:
-            compute, output = (
-                predictor.labels,
-                Output(self.classes_.dtype, results=tuple(self.classes_.tolist())),
-            )
-        else:
-            compute = predictor.probabilities
-            output = Output(np.float32, (ROWS, COLUMNS, len(self.classes_)))
-        return map_pixels(image, compute, output, predictor.cost(labels=labels), **options)
+    def _choices(self) -> dict[str, str]:
+        choices = {
+            "Features": ", ".join(map(repr, self.features_)),
+            "Classifier": repr(self.classifier_),
+        }
+        if self.relighting_ is not None:
+            uses_levels = self.features_[0].brightness
+            choices["Brightness"] = "absolute and relative" if uses_levels else "relative"
+            choices["Lighting"] = described(self.relighting_)
+        window = f"{self.smoothing_} pixels" + ", edge-aware" * self.edge_aware_
+        return choices | {"Smoothing": window if self.smoothing_ > 1 else "none"}
 
     def _check_state(self) -> None:
+        bank, classifier = self.bank_, self.classifier_
         _check_smoothing(self.smoothing_)
-        self.classifier_._check_fitted()
-        if not (
-            type(self.bank_) is Bank
-            and self.classes_.dtype.kind in "biuf"
-            and len(self.classes_) > 1
-            and np.array_equal(self.classes_, self.classifier_.classes_)
-            and self.means_.dtype == np.float64
-            and self.means_.shape == (self.bank_.width(),) == (self.classifier_.n_features_in_,)
-            and np.isfinite(self.means_).all()
-            and type(self.metadata_) is dict
-        ):
-            raise ValueError("its features, classes and classifier do not fit together")
-        self.bank_.try_out(per_pixel=True)
+        classifier._check_fitted()
+        expect(self, "bank_", type(bank) is Bank)
+        bank.try_out(per_pixel=True)
+        expect(self, "classes_", self.classes_.dtype.kind in "biuf" and len(self.classes_) > 1)
+        expect(self, "classes_", np.array_equal(self.classes_, classifier.classes_))
+        stored_array(self, "means_", "float64", (bank.width(),))
+        expect(self, "classifier_", classifier.n_features_in_ == bank.width())
+        expect(self, "edge_aware_", type(self.edge_aware_) is bool)
+        expect(self, "blanks_", all(isinstance(blank, int | float) for blank in self.blanks_ or ()))
+        expect(self, "plane_gap_", (self.plane_gap_ is not None) == bank.volume)
+        if bank.volume:
+            stored_number(self, "plane_gap_", float, 1e-60, 1e60)
+        if self.relighting_ is not None:
+            stored_number(self, "relighting_", float, 0, 1)
+        if self.spans_ is not None:
+            stored_array(self, "spans_", "float64", (len(bank.learned),), low=0)
 
 
-def _train(
-    examples: Examples, features: Any, classifier: Any, limit: int, progress: Progress
-) -> tuple[Bank, Array]:
-    """Fit `classifier` on given features. Return them settled, and their means."""
-    linear = type(classifier) is LinearDiscriminant
-    binned = any(isinstance(feature, Binned) for feature in as_features(features))
-    sample = examples.sample(limit) if binned or not linear else None
-    bank = examples.settle(features, sample)
-    if sample is None or linear:
-        moments = examples.moments(bank, progress)
-        classifier._fit_moments(examples.classes, moments)
-        return bank, moments.counts @ moments.means / moments.counts.sum()
-    values, sample = examples.describe(bank, sample, progress)
-    classifier.fit(values, examples.classes[sample.classes])
-    return bank, values.mean(axis=0)
-
-
-def _check_smoothing(smoothing: Any) -> int:
+def _check_smoothing(smoothing: object) -> int:
     return check_window(check_int("smoothing", smoothing, 1, MAX_WINDOW), "smoothing")[0]
-
-
-def _check_classifier(classifier: Any) -> Any:
-    if classifier is not None and (
-        isinstance(classifier, type)
-        or not (hasattr(classifier, "fit") and hasattr(classifier, "predict"))
-    ):
-        raise TypeError(
-            f"classifier must be an object with fit and predict, such as KNeighbors(), "
-            f"not {classifier!r}"
-        )
-    return clone(classifier)

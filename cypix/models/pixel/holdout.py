@@ -1,122 +1,107 @@
-"""Cross-validation of a linear discriminant on pixels, holding out whole areas."""
+"""Cross-validation on labelled pixels, holding out whole images, strokes or polygons.
 
-import copy
-from functools import reduce
+Nearby pixels share their windows and their lighting, so a model that has seen one of them seems to
+know the others. A pixel is therefore tested only by a model that saw no pixel of its class within
+the features' reach.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from cypix._core.types import Array
-from cypix.classifiers._moments import Moments
-from cypix.classifiers._softmax import softmax
-from cypix.classifiers.linear import LinearDiscriminant
-from cypix.models.pixel.examples import Sample
+from cypix.models.evaluation import NEVER_HELD_OUT, Report, assign_folds
+from cypix.models.pixel.sample import Sample
 
-FOLDS = 4
+FOLDS = 3
 
-_TYPICAL_LOG_ODDS = 20
+_FEWEST_TO_CUT = 30  # pixels; the parts of a smaller stroke say nothing
 
 
-def spatial_folds(sample: Sample) -> Array:
-    """Cut each class into compact quarters: scattered pixels would share their windows.
+class Fold(NamedTuple):
+    """Which pixels of a sample to train on, and which to predict.
 
-    A class with fewer pixels than folds is in fold -1, which is never held out.
+    Attributes:
+        trained, predicted: Booleans for each pixel.
+        tested: Those of `predicted` that are a fair test. The others are parts of strokes that lie
+            near the training pixels. They help to compare settings, but are never reported.
     """
-    folds = np.full(len(sample.classes), -1)
-    for k in np.unique(sample.classes):
-        parts = [np.flatnonzero(sample.classes == k)]
-        if len(parts[0]) >= FOLDS:
-            while len(parts) < FOLDS:
-                parts = [half for part in parts for half in _halves(sample.places, part)]
-            for fold, part in enumerate(parts):
-                folds[part] = fold
-    return folds
+
+    trained: Array
+    predicted: Array
+    tested: Array
 
 
-def _halves(places: Array, members: Array) -> list[Array]:
-    images, rows, columns = places[members].T
-    along = rows if rows.std() > columns.std() else columns
-    return np.array_split(members[np.lexsort((along, images))], 2)
+def make_folds(sample: Sample, reach: Sequence[int], *, cut_strokes: bool = False) -> list[Fold]:
+    """The folds of a sample, for features that look `reach` pixels along each axis.
+
+    With `cut_strokes`, a class that cannot be tested fairly is still held out in parts.
+    """
+    trained = np.ones((FOLDS, len(sample.classes)), bool)
+    predicted, tested = np.zeros_like(trained), np.zeros_like(trained)
+    images = sample.places[:, 0]
+    by_image = assign_folds(np.zeros(images.max() + 1), np.bincount(images), FOLDS)[images]
+    for members in sample.members():
+        positions, folds = sample.places[members, 1:], by_image[members]
+        in_one_fold = folds.min() == folds.max()
+        if in_one_fold:
+            folds = _by_stroke(sample.where(members))
+        for fold in np.unique(folds[folds != NEVER_HELD_OUT]):
+            held, kept = folds == fold, folds != fold
+            if in_one_fold:
+                kept &= ~_near(sample.places[members], held, reach)
+            if kept.any():
+                trained[fold, members], tested[fold, members] = kept, held
+        predicted[:, members] = tested[:, members]
+        if cut_strokes and not tested[:, members].any() and len(members) >= _FEWEST_TO_CUT:
+            along = np.lexsort((positions[:, positions.std(axis=0).argmax()], images[members]))
+            for fold, part in enumerate(np.array_split(members[along], FOLDS)):
+                trained[fold, part], predicted[fold, part] = False, True
+    return [Fold(*each) for each in zip(trained, predicted, tested, strict=True) if each[1].any()]
 
 
-class Holdout:
-    """A table of features, ready for the held-out scores of any columns and shrinkage."""
-
-    def __init__(self, values: Array, classes: Array, folds: Array):
-        self.count = int(classes.max()) + 1
-        self._rows = classes, folds
-        self.parts = self._by_fold(values)
-        self.tables = [values[folds == fold] for fold in range(FOLDS)]
-        self.classes = np.concatenate([classes[folds == fold] for fold in range(FOLDS)])
-
-    def also_trained_on(self, values: Array) -> "Holdout":
-        """A copy that also learns from other values of these pixels, but is not tested on them."""
-        other = copy.copy(self)
-        other.parts = list(map(Moments.merged, self.parts, self._by_fold(values)))
-        return other
-
-    def _by_fold(self, values: Array) -> list[Moments]:
-        classes, folds = self._rows
-        return [
-            Moments.of(values[folds == fold], classes[folds == fold], self.count)
-            for fold in (*range(FOLDS), -1)
-        ]
-
-    def moments(self) -> Moments:
-        """The moments of the whole table."""
-        return reduce(Moments.merged, self.parts)
-
-    def scores(self, shrinkage: float, columns: Array | None = None) -> Array:
-        """Each held-out pixel's scores under equal priors, in the order of `classes`."""
-        kept = slice(None) if columns is None else columns
-        scores = []
-        for fold, table in enumerate(self.tables):
-            counts, means, scatter = reduce(
-                Moments.merged, self.parts[:fold] + self.parts[fold + 1 :]
-            )
-            rule = LinearDiscriminant(shrinkage=shrinkage, priors="equal")
-            rule._fit_moments(
-                np.arange(self.count), Moments(counts, means[:, kept], scatter[kept][:, kept])
-            )
-            scores.append(table[:, kept] @ rule.coef_.T + rule.intercept_)
-        joined = np.concatenate(scores)
-        return joined if self.count > 2 else np.column_stack([np.zeros(len(joined)), joined])
-
-    def confusion(self, scores: Array) -> Array:
-        """The share of each true class (row) that `scores` give to each class (column)."""
-        counts = confusion(self.classes, scores.argmax(axis=1), self.count)
-        return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-
-    def error(self, scores: Array) -> float:
-        """The mean of the classes' error rates."""
-        shares = self.confusion(scores)
-        return float(shares.sum() - shares.trace()) / self.count
-
-    def temperature(self, scores: Array) -> float:
-        """The divisor of scores that makes them honest log odds.
-
-        Without errors the best divisor would be 0, so a typical pixel's log odds are capped.
-        """
-        if not len(scores):
-            return 1.0
-        weights = 1 / np.bincount(self.classes)[self.classes]
-
-        def loss(temperature: float) -> float:
-            truth = softmax(scores / temperature)[np.arange(len(scores)), self.classes]
-            return -float(weights @ np.log(np.maximum(truth, 1e-6)))
-
-        second, first = np.sort(scores, axis=1)[:, -2:].T
-        least = max(float(np.median(first - second)) / _TYPICAL_LOG_ODDS, 0.25)
-        return float(min(least * 1.5 ** np.arange(16), key=loss))
-
-
-def confusion(truth: Array, predicted: Array, count: int) -> Array:
-    """Counts by true class (row) and predicted class (column)."""
-    return np.bincount(truth.astype(np.intp) * count + predicted, minlength=count**2).reshape(
-        count, count
+def _by_stroke(sample: Sample) -> Array:
+    """A fold for each pixel of one class. Strokes that lie together share one, to lose fewer."""
+    _, first, strokes, sizes = np.unique(
+        sample.strokes, return_index=True, return_inverse=True, return_counts=True
     )
+    along = sample.places[:, 1 + sample.places[:, 1:].std(axis=0).argmax()]
+    order = np.lexsort((np.bincount(strokes, along) / sizes, sample.places[first, 0]))
+    groups = np.empty_like(order)
+    groups[order] = np.arange(len(order)) * min(FOLDS, len(order)) // len(order)
+    group_sizes = np.bincount(groups, sizes)
+    return assign_folds(np.zeros(len(group_sizes)), group_sizes, FOLDS)[groups[strokes]]
 
 
-def mean_overlap(matrix: Array) -> float:
-    """The mean over classes of intersection over union, which an erased small class ruins."""
-    union = matrix.sum(axis=0) + matrix.sum(axis=1) - matrix.diagonal()
-    return float(np.mean(matrix.diagonal() / np.where(union > 0, union, 1)))
+def _near(places: Array, held: Array, reach: Sequence[int]) -> Array:
+    """Which `places` are within `reach` of one that is `held`, in the same image."""
+    from scipy.spatial import KDTree
+
+    scaled = places / (0.1, *(side + 0.5 for side in reach))
+    distances: Array = KDTree(scaled[held]).query(scaled, p=np.inf, distance_upper_bound=1)[0]
+    return np.isfinite(distances)
+
+
+def balanced_error(sample: Sample, folds: Sequence[Fold], found: Sequence[Array]) -> float:
+    """The mean of the classes' error rates over all predicted pixels; 0 if there are none."""
+    if not folds:
+        return 0.0
+    truth = np.concatenate([sample.classes[fold.predicted] for fold in folds])
+    sizes, errors = np.bincount(truth), np.bincount(truth, np.concatenate(found) != truth)
+    return float(np.mean(errors[sizes > 0] / sizes[sizes > 0]))
+
+
+def report(
+    classes: Array, counts: Array, sample: Sample, folds: Sequence[Fold], found: Sequence[Array]
+) -> Report:
+    """The report on the fairly tested pixels, given the classes that were `found` in each fold.
+
+    A sample holds fewer of a large class's pixels than of a small one's. Each class's row is
+    scaled to its `counts` of labelled pixels, so that precision and accuracy are those of all.
+    """
+    confusion = np.zeros((len(classes), len(classes)))
+    for fold, answers in zip(folds, found, strict=True):
+        np.add.at(confusion, (sample.classes[fold.tested], answers[fold.tested[fold.predicted]]), 1)
+    confusion *= (counts / np.bincount(sample.classes))[:, None]
+    return Report(classes, np.rint(confusion).astype(np.int64), classes, held_out=True)

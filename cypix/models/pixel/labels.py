@@ -1,96 +1,118 @@
-"""Label images: checking them, counting their classes, and finding their labelled pixels."""
+"""Label images: pairing them with images, and matching the classes of one with another's."""
 
-from collections import Counter
-from collections.abc import Sequence
-from numbers import Real
-from typing import Any
+import itertools
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cypix._core.image import Band, Image, Tile, as_array, is_batch
-from cypix._core.tiles import sharing_validity
 from cypix._core.types import Array
 
-MAX_CLASSES = 1_024
-
-_TOO_MANY = (
-    f"the labels have more than {MAX_CLASSES} classes: give all objects of a class one label"
-)
+_FEW_CLASSES = 8  # up to so many, comparing the image with each is faster than a search
 
 
-def as_labels(labels: Any, images: Sequence[Image]) -> list[Band]:
+class LabelImage(NamedTuple):
+    """One image's labels, and what their file said of them, if they came from one.
+
+    Attributes:
+        band: The labels.
+        names, colors: The name, and the colour as 0xRRGGBB, of each label that has one.
+        blanks_masked: Whether every value that is not masked is known to be a class.
+    """
+
+    band: Band
+    names: Mapping[float, str]
+    colors: Mapping[float, int]
+    blanks_masked: bool
+
+
+def as_labels(labels: Any, images: Sequence[Image]) -> list[LabelImage]:
     """Check a label image for each of `images`."""
-    stacked = len(getattr(labels, "shape", ())) == 3 and labels.shape[1:] == images[0].shape
+    stacked = tuple(getattr(labels, "shape", ()))[1:] == images[0].shape
     boxed = isinstance(labels, np.ndarray) and labels.ndim == 1 and labels.dtype == object
     listed = list(labels) if is_batch(labels) or stacked or boxed else [labels]
     if len(listed) != len(images):
         raise ValueError(
             f"there are {len(listed)} label images for {len(images)} images: give one each, or "
-            f"channel_axis= if a 3-D array is one image"
+            f"channel_axis= or volume=True if a 3-D array is one image"
         )
-    bands = [Band(as_array("labels", each)) for each in listed]
-    for band, image in zip(bands, images, strict=True):
+    checked = [
+        LabelImage(
+            Band(as_array("labels", image.aligned("labels", each))),
+            getattr(each, "class_names", {}),
+            getattr(each, "class_colours", {}),
+            getattr(each, "blanks_masked", False),
+        )
+        for each, image in zip(listed, images, strict=True)
+    ]
+    for (band, *_), image in zip(checked, images, strict=True):
         if band.shape != image.shape:
+            whose = "volume" if len(image.shape) == 3 else "image's plane"
             raise ValueError(
-                f"labels has shape {band.shape}: give it that of the image's plane, {image.shape}"
+                f"labels has shape {band.shape}: give it that of the {whose}, {image.shape}"
             )
-    return bands
+    return checked
 
 
-def class_values(found: list[float], unlabeled: Any) -> list[float]:
-    """Which of the labels that were found are classes."""
-    if unlabeled is ...:
-        if 0 in found and len(found) > 2:
-            raise ValueError(
-                "the labels have 0 and several other values: give unlabeled=0 if 0 means "
-                '"not labelled", or unlabeled=None if it is a class'
-            )
-    elif unlabeled is not None:
-        if not isinstance(unlabeled, Real | np.bool_):
-            raise TypeError(f"unlabeled must be a label or None, not {unlabeled!r}")
-        blank = unlabeled.item() if isinstance(unlabeled, np.generic) else unlabeled
-        found = [value for value in found if value != blank]
-    if len(found) > MAX_CLASSES:
-        raise ValueError(_TOO_MANY)
-    return found
+def common_numbers(
+    labels: Sequence[LabelImage], values: Sequence[Collection[float]]
+) -> list[dict[float, float]]:
+    """For each label image, the class that each of its `values` stands for.
+
+    Each file numbers its named classes by itself. Where files disagree, the names are numbered
+    anew in sorted order.
+    """
+    pairs = list(zip(labels, values, strict=True))
+    named = {(v, each.names[v]) for each, own in pairs for v in own if v in each.names}
+    names = sorted({name for _, name in named})
+    if len(named) == len(names) == len({value for value, _ in named}):
+        return [{value: value for value in own} for own in values]
+    unnamed = {value for each, own in pairs for value in own if value not in each.names}
+    numbers = dict(zip(names, (n for n in itertools.count(1) if n not in unnamed), strict=False))
+    return [
+        {v: numbers[each.names[v]] if v in each.names else v for v in own} for each, own in pairs
+    ]
 
 
-def census(_: int, labels: Tile, *tiles: Tile) -> Counter[Any]:
-    """How many valid pixels have each label; under None, how many there are."""
-    usable = sharing_validity(tiles)[0]
-    pixels = Counter(
-        {None: usable.pixels.size if usable.valid is None else int(usable.valid.sum())}
-    )
-    valid = sharing_validity([labels, usable])[0].valid
-    values = labels.pixels.ravel() if valid is None else labels.pixels[valid]
-    if values.size == 0:
-        return pixels
-    starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
-    found = np.unique(values[starts])
-    if not (np.isfinite(found) & (found == np.round(found))).all():
-        raise ValueError("labels must be whole numbers, but has fractions or infinities")
-    if len(found) > MAX_CLASSES + 1:
-        raise ValueError(_TOO_MANY)
-    counts = np.bincount(
-        np.searchsorted(found, values[starts]), np.diff(starts, append=values.size)
-    )
-    return pixels + Counter(dict(zip(found.tolist(), map(int, counts), strict=True)))
+def known_numbers(
+    labels: Sequence[LabelImage],
+    values: Sequence[Collection[float]],
+    classes: Collection[float],
+    names: Mapping[Any, str],
+    colors: Mapping[Any, int],
+) -> list[dict[float, float]]:
+    """As `common_numbers`, but matched to a model's `classes` by its `names`, or else `colors`.
+
+    A name that the model does not know gets a number that is none of its classes.
+    """
+    if not names and not colors:
+        return common_numbers(labels, values)
+    by_name = {f"#{color:06x}": number for number, color in colors.items()}
+    by_name |= {name: number for number, name in names.items()}
+    taken = set(classes).union(*values)
+    unused = (number for number in itertools.count(1) if number not in taken)
+    for name in sorted({name for each in labels for name in each.names.values()} - set(by_name)):
+        by_name[name] = next(unused)
+    return [
+        {value: by_name[each.names[value]] if value in each.names else value for value in own}
+        for each, own in zip(labels, values, strict=True)
+    ]
 
 
-def class_image(classes: Array, labels: Tile, valid: Array | None) -> Array:
-    """Over the core, each valid pixel's place in `classes` counted from 1, or else 0."""
+def class_image(indices: Mapping[float, int], labels: Tile, valid: Array | None) -> Array:
+    """Over the core, 1 more than each valid pixel's class index, or else 0, as uint16."""
     values = labels.pixels[labels.core]
-    indices = np.zeros(values.shape, np.uint16)
-    for k, label in enumerate(classes, 1):
-        indices += (values == label) * np.uint16(k)
+    image = np.zeros(values.shape, np.uint16)
+    if len(indices) <= _FEW_CLASSES:
+        for label, index in indices.items():
+            image += (values == label) * np.uint16(index + 1)
+    else:
+        known = np.array(sorted(indices), values.dtype)
+        places = np.minimum(known.searchsorted(values), len(known) - 1)
+        numbers = np.array([indices[label] + 1 for label in sorted(indices)], np.uint16)
+        np.multiply(numbers[places], known[places] == values, out=image)
     for condition in (labels.valid, valid):
         if condition is not None:
-            indices *= condition[labels.core]
-    return indices
-
-
-def labelled(classes: Array, labels: Tile, valid: Array | None) -> tuple[Array, Array, Array]:
-    """The rows, columns and class indices of the core's valid pixels that have a class."""
-    indices = class_image(classes, labels, valid)
-    rows, columns = np.nonzero(indices)
-    return rows, columns, indices[rows, columns] - 1
+            image *= condition[labels.core]
+    return image

@@ -1,142 +1,103 @@
-"""A fitted model's answer for each pixel of a tile."""
+"""A fitted model's answer for each pixel of a tile: features, then a rule, then smoothing."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from cypix._core.image import Tile, relative
-from cypix._core.tiles import Cost
+from cypix._core.image import Band, Image, Tile
+from cypix._core.tiles import Cost, sharing_validity
 from cypix._core.types import Array
-from cypix._core.window_scores import window_sums
-from cypix.classifiers._softmax import softmax
-from cypix.classifiers.linear import LinearDiscriminant
-from cypix.features._bank import HUGE_VALUES, Bank
-from cypix.models.pixel.signs import label_by_sign
+from cypix.models.pixel.rules import Rule, winners
+from cypix.models.pixel.smoothing import Smoothing
 
-# Rough time for an unknown classifier to label a row, before and for each column.
-_ROW_NANOSECONDS, _CELL_NANOSECONDS = 10_000, 500
+_WIDEST_SPAN = 30  # times the training range; bytes given to a model of floats from 0 to 1 are 255
+_UNUSUAL_SHARE = 0.01  # of the values at each end, such as hot pixels
+_SPAN_PIXELS = 4_096
 
 
 class Predictor(NamedTuple):
-    """Everything that prediction needs. `means` stand in for undefined features."""
+    """Everything that prediction needs.
 
-    bank: Bank
-    classifier: Any
-    classes: Array
-    means: Array
-    smoothing: int
+    Attributes:
+        rule: The features and the classifier.
+        smoothing: What is done to the probabilities.
+        spans: The range of each band in training, if tiles are to be checked against it.
+    """
 
-    @property
-    def is_linear(self) -> bool:
-        return type(self.classifier) is LinearDiscriminant
+    rule: Rule
+    smoothing: Smoothing
+    spans: Array | None = None
+
+    def for_image(self, image: Image) -> "Predictor":
+        """Check the scale of an image in memory now. That of a lazy one is checked by the tile."""
+        if self.spans is None or not isinstance(image.bands[0].array, np.ndarray):
+            return self
+        lattice = _lattice(image.shape)
+        if not _always_fits(image.bands[0].dtype, self.spans):
+            _check_spans([Band(*band.sliced(lattice)).read() for band in image.bands], self.spans)
+        return self._replace(spans=None)
 
     def cost(self, *, labels: bool) -> Cost:
         """What `labels` or `probabilities` takes."""
-        count, width = len(self.classes), self.bank.width()
-        if labels and self._is_one_scan():
-            return Cost(self.bank.cost().halo, 12, width / 10)
-        if self.is_linear:
-            halo, size, time = self.bank.sparse_cost()
-            size, time = size + 16, time + (count - 1) * width / 8
-        else:
-            halo, size, time = self.bank.cost()
-            size, time = size + 8 * width, time + _ROW_NANOSECONDS + _CELL_NANOSECONDS * width
-        return Cost(
-            tuple(h + self.smoothing // 2 for h in halo), size + 16 * count, time + 10 * count
-        )
+        halo, size, time = self.rule.cost(labels=labels and self.smoothing.side == 1)
+        if self.rule.bank.mixing is not None:
+            size += 4 * len(self.rule.bank.mixing)
+        if self.smoothing.side == 1:
+            return Cost(halo, size, time)
+        count = len(self.rule.classes)
+        halo = tuple(a + b for a, b in zip(halo, self.smoothing.halves, strict=True))
+        return Cost(halo, size + (4 if self.smoothing.edge_aware else 12) * count, time + 5 * count)
 
     def probabilities(self, *tiles: Tile, out: list[Array]) -> None:
-        """Fill `out[0]`, of shape (rows, columns, classes)."""
-        if self.smoothing == 1:
-            out[0][...] = self._unsmoothed(tiles)
-        else:
-            (votes,) = self.votes(tiles, [self.smoothing])
-            total = np.maximum(votes.sum(axis=2, keepdims=True), 1)
-            np.divide(votes, total, out=out[0], casting="same_kind")
+        """Fill `out[0]`, whose last axis runs over the classes."""
+        out[0][...] = np.moveaxis(self._shares(self._prepared(tiles)), 0, -1)
 
     def labels(self, *tiles: Tile, out: list[Array]) -> None:
         """Fill `out[0]` with the most probable class. A tie goes to the lowest."""
-        if self._is_one_scan() and self._scan(tiles[0], out[0]):
-            return
-        if self.smoothing > 1:
-            winners = self.votes(tiles, [self.smoothing])[0].argmax(axis=2)
-        elif self.is_linear:
-            winners = self._scores(tiles).argmax(axis=2)
+        if self.smoothing.side == 1:
+            self.rule.label(self._prepared(tiles), out[0])
         else:
-            winners = self._asked(tiles, self._indices, ()).astype(np.intp)
-        out[0][...] = self.classes.take(winners)
+            out[0][...] = self.rule.classes.take(winners(self._shares(self._prepared(tiles))))
 
-    def _is_one_scan(self) -> bool:
-        simple = self.is_linear and self.smoothing == 1 and len(self.classes) == 2
-        return simple and self.bank.taps is not None
+    def _prepared(self, tiles: Sequence[Tile]) -> Sequence[Tile]:
+        if self.spans is not None and not _always_fits(tiles[0].pixels.dtype, self.spans):
+            lattice, valid = _lattice(tiles[0].pixels.shape), tiles[0].valid
+            mask = None if valid is None else valid[lattice]
+            _check_spans([Band(tile.pixels[lattice], mask).read() for tile in tiles], self.spans)
+        return self.rule.bank.mixed(tiles)
 
-    def _scan(self, tile: Tile, labels: Array) -> bool:
-        weights, intercepts = self._rule()
-        taps: Any = self.bank.taps
-        return label_by_sign(taps, weights[0], float(intercepts[1]), self.classes, tile, labels)
+    def _shares(self, tiles: Sequence[Tile]) -> Array:
+        if self.smoothing.side == 1:
+            return self.rule.shares(tiles)
+        grown = [tile.grown(*self.smoothing.halves) for tile in tiles]
+        return self.smoothing.apply(self.rule.shares(grown), grown, tiles[0].core)
 
-    def _rule(self) -> tuple[Array, Array]:
-        """Weights of the classes after the first, less the first's; and every class's intercept."""
-        weights = np.array(self.classifier.coef_, np.float64, order="C")
-        intercepts = np.array(self.classifier.intercept_, np.float64)
-        scores = 1 if len(self.classes) == 2 else len(self.classes)
-        fits = weights.shape == (scores, self.bank.width()) and intercepts.shape == (scores,)
-        if not (fits and np.abs(weights).max() < 1e300 and np.isfinite(intercepts).all()):
-            raise ValueError("classifier_ does not have a finite weight for each feature and class")
-        if scores == 1:
-            return weights, np.array([0, intercepts[0]])
-        return weights[1:] - weights[0], intercepts
 
-    def _scores(self, tiles: Sequence[Tile]) -> Array:
-        weights, intercepts = self._rule()
-        scores = np.zeros((*tiles[0].shape, len(self.classes)))
-        with np.errstate(over="ignore", invalid="ignore"):
-            self.bank.add_scores(tiles, weights, self.means, scores[:, :, 1:])
-            scores.reshape(len(scores), -1)[...] += np.tile(intercepts, scores.shape[1])
-        if tiles[0].valid is not None:
-            scores[~tiles[0].valid[tiles[0].core]] = 0
-        if not np.isfinite(scores).all():
-            raise ValueError(HUGE_VALUES)
-        return scores
+def _lattice(shape: Sequence[int]) -> tuple[slice, ...]:
+    step = int((math.prod(shape) / _SPAN_PIXELS) ** (1 / len(shape))) | 1
+    return tuple(slice(0, side, step) for side in shape)
 
-    def _unsmoothed(self, tiles: Sequence[Tile]) -> Array:
-        if self.is_linear:
-            scores = self._scores(tiles)
-            with np.errstate(over="ignore"):
-                scores /= self.classifier.temperature_
-            return softmax(scores)
-        ask = getattr(self.classifier, "predict_proba", self._one_hot)
-        return self._asked(tiles, ask, (len(self.classes),))
 
-    def votes(self, tiles: Sequence[Tile], sides: Sequence[int]) -> list[Array]:
-        """Fixed-point sums of the valid pixels' probabilities, over windows of each of `sides`."""
-        grown = [tile.grown(max(sides) // 2, max(sides) // 2) for tile in tiles]
-        shares = self._unsmoothed(grown)
-        votes = np.rint(np.multiply(shares, 2.0**30, out=shares), out=shares)
-        if grown[0].valid is not None:
-            votes[~grown[0].valid[grown[0].core]] = 0
-        core = relative(tiles[0].core, grown[0].core)
-        return [window_sums(votes, core, (side // 2, side // 2)) for side in sides]
+def _always_fits(dtype: np.dtype[np.generic], spans: Array) -> bool:
+    return dtype.kind != "f" and bool(256.0**dtype.itemsize / _WIDEST_SPAN <= spans.min())
 
-    def _asked(self, tiles: Sequence[Tile], ask: Any, shape: tuple[int, ...]) -> Array:
-        """`ask(rows of features)` at the core's valid pixels, and 0 elsewhere."""
-        tile = tiles[0]
-        rows, columns = np.nonzero(
-            np.ones(tile.shape, bool) if tile.valid is None else tile.valid[tile.core]
-        )
-        answers = np.zeros(tile.shape + shape)
-        if rows.size:
-            values = self.bank.at_points(tiles, (rows, columns))
-            if not np.isfinite(values).all():
-                if np.isinf(values).any():
-                    raise ValueError(HUGE_VALUES)
-                values = np.where(np.isnan(values), self.means, values)
-            answers[rows, columns] = ask(values)
-        return answers
 
-    def _indices(self, values: Array) -> Array:
-        return np.searchsorted(self.classes, self.classifier.predict(values))
-
-    def _one_hot(self, values: Array) -> Array:
-        return self._indices(values)[:, None] == np.arange(len(self.classes))
+def _check_spans(tiles: Sequence[Tile], spans: Array) -> None:
+    """Refuse values on another scale than the training images'. A constant band shows no scale."""
+    for band, (tile, trained) in enumerate(
+        zip(sharing_validity(tiles), spans.tolist(), strict=True)
+    ):
+        values = np.sort(tile.pixels if tile.valid is None else tile.pixels[tile.valid], axis=None)
+        unusual = math.ceil(_UNUSUAL_SHARE * len(values))
+        if len(values) <= 2 * unusual or not trained:
+            continue
+        low, high = float(values[unusual]), float(values[-1 - unusual])
+        if high - low > _WIDEST_SPAN * trained:
+            whose = "the image" if len(tiles) == 1 else f"band {band} of the image"
+            raise ValueError(
+                f"the values of {whose} run from {low:g} to {high:g}, over {_WIDEST_SPAN} times "
+                f"the training images' range of {trained:g}: convert it to their scale, or mask "
+                f"its fill values"
+            )

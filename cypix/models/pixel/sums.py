@@ -1,11 +1,12 @@
 """The running sums of a tile's labelled pixels, from which a linear rule is fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 
 import numpy as np
 
 from cypix._core.image import Tile
+from cypix._core.points import narrowed
 from cypix._core.tiles import Cost, plan, sharing_validity
 from cypix._core.types import Array
 from cypix.classifiers._moments import Moments
@@ -33,20 +34,27 @@ def summing_cost(bank: Bank, classes: int) -> Cost:
     return Cost(halo, 40 if _is_lagged(bank) else size, time + classes)
 
 
-def tile_moments(bank: Bank, classes: Array, _: int, labels: Tile, *bands: Tile) -> Moments:
-    """The moments of the features of the core's labelled pixels."""
+def tile_moments(
+    bank: Bank,
+    indices: Sequence[Mapping[float, int]],
+    classes: int,
+    image: int,
+    labels: Tile,
+    *bands: Tile,
+) -> Moments:
+    """The moments of the features of the core's labelled pixels, given each image's `indices`."""
     tiles = sharing_validity(bands)
-    remaining = class_image(classes, labels, tiles[0].valid)
-    parts = [Moments.of(np.empty((0, bank.width())), np.empty(0, np.intp), len(classes))]
+    remaining = class_image(indices[image], labels, tiles[0].valid)
+    parts = [Moments.of(np.empty((0, bank.width())), np.empty(0, np.intp), classes)]
     with np.errstate(over="ignore", invalid="ignore"):  # fitting reports sums that overflowed
         if (
             bank.taps is not None
             and _is_lagged(bank)
             and np.count_nonzero(remaining) > remaining.size / 10
         ):
-            parts += _by_lags(bank.taps, tiles[0], remaining, len(classes))
+            parts += _by_lags(bank.taps, tiles[0], remaining, classes)
         if remaining.any():
-            parts += _by_rows(bank, tiles, remaining, len(classes))
+            parts += _by_rows(bank, tiles, remaining, classes)
         return reduce(Moments.merged, parts)
 
 
@@ -54,15 +62,10 @@ def _by_rows(bank: Bank, tiles: Sequence[Tile], indices: Array, count: int) -> l
     """Moments from a table of features, a few thousand rows at a time."""
     parts = []
     for box in plan(tuple(slice(0, side) for side in indices.shape), _row_cost(bank)):
-        rows, columns = np.nonzero(indices[box])
-        if rows.size:
-            core = tuple(
-                slice(s.start + c.start, s.stop + c.start)
-                for s, c in zip(box, tiles[0].core, strict=True)
-            )
-            values = bank.at_points([tile._replace(core=core) for tile in tiles], (rows, columns))
-            values, defined = defined_rows(values)
-            parts.append(Moments.of(values, indices[box][rows, columns][defined] - 1, count))
+        points = np.nonzero(indices[box])
+        if points[0].size:
+            values, defined = defined_rows(bank.at_points(narrowed(tiles, box), points))
+            parts.append(Moments.of(values, indices[box][points][defined] - 1, count))
     return parts
 
 

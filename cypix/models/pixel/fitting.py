@@ -1,0 +1,168 @@
+"""The two ways to fit a `PixelClassifier`: on the features that were given, or by default."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cypix._core.estimator import clone
+from cypix._core.threads import stage
+from cypix._core.types import Array, Progress
+from cypix.classifiers.linear import LinearDiscriminant
+from cypix.features._bank import Bank
+from cypix.features.filters.multiscale import check_spacing
+from cypix.models.evaluation import Report
+from cypix.models.pixel import defaults, holdout
+from cypix.models.pixel.examples import Examples
+from cypix.models.pixel.lighting import Layout
+from cypix.models.pixel.rules import Parts, offers, rule_for
+from cypix.models.pixel.sample import Sample
+from cypix.models.pixel.smoothing import Smoothing
+from cypix.models.pixel.training import Trainer
+
+_TABLE_CELLS = 2**22  # of the default features' table, however many classes there are
+_FEWEST_A_CLASS = 100  # pixels that each class keeps nevertheless
+_TYPICAL_WIDTH = 128  # columns of the default features
+_HELD_OUT_A_CLASS = 1_000  # pixels on which a given classifier is cross-validated
+
+
+class Settings(NamedTuple):
+    """A `PixelClassifier`'s settings, checked. `classifier` is an unfitted copy, or None."""
+
+    features: object
+    classifier: Any
+    smoothing: int | None
+    max_samples: int
+    brightness: str
+    volume: bool
+    spacing: Sequence[float] | None
+
+    @property
+    def plane_gap(self) -> float | None:
+        """In volumes, the distance between planes in pixels."""
+        between, down, across = check_spacing(self.spacing)
+        return between / math.sqrt(down * across) if self.volume else None
+
+
+class Choices(NamedTuple):
+    """What a default fit chooses, and a warm start keeps."""
+
+    bank: Bank
+    relighting: float
+    smoothing: Smoothing
+
+
+class Fitted(NamedTuple):
+    """The outcome of a fit. `relighting` is None if the features were given."""
+
+    parts: Parts
+    smoothing: Smoothing
+    relighting: float | None
+    held_out: Report
+
+
+def fit_given(examples: Examples, settings: Settings, quick: bool, progress: Progress) -> Fitted:
+    """Fit a classifier on given features. A `quick` fit holds nothing out."""
+    classifier = LinearDiscriminant() if settings.classifier is None else settings.classifier
+    unfitted, sample = clone(classifier), examples.sample(settings.max_samples)
+    bank, fitting = examples.settle(settings.features, sample), stage(progress, 0, 0.8)
+    values = None
+    if offers(classifier, "_fit_moments"):
+        moments = examples.moments(bank, fitting)
+        classifier._fit_moments(examples.classes, moments)
+        means = moments.counts @ moments.means / moments.counts.sum()
+    else:
+        values, sample = examples.describe(bank, sample, fitting)
+        classifier.fit(values, examples.classes[sample.classes])
+        means = values.mean(axis=0)
+    report = _untested(examples) if quick else _held_out(examples, bank, unfitted, sample, values)
+    smoothing = Smoothing(settings.smoothing or 1, False, settings.plane_gap)
+    return Fitted(Parts(bank, classifier, examples.classes, means), smoothing, None, report)
+
+
+def fit_default(
+    examples: Examples, settings: Settings, kept: Choices | None, progress: Progress
+) -> Fitted:
+    """Fit on the default features. With the `kept` choices of an earlier fit, make no trials."""
+    classes = examples.classes
+    room = max(_TABLE_CELLS // _TYPICAL_WIDTH // len(classes), _FEWEST_A_CLASS)
+    sample = examples.sample(min(settings.max_samples, room))
+    if kept:
+        bank = kept.bank
+    else:
+        bank = defaults.choose_bank(examples, sample, settings.brightness, settings.spacing)
+    values, sample = examples.describe(bank, sample, stage(progress, 0, 0.4))
+    trainer = Trainer(
+        np.ascontiguousarray(values.T, np.float32),
+        sample.classes,
+        classes,
+        examples.counts,
+        Layout.of(bank),
+        is_sparse=2 * examples.counts.sum() < examples.pixels,
+    )
+    if kept:
+        relighting, report = kept.relighting, _untested(examples)
+    elif settings.classifier is not None:
+        relighting = 0.0
+        report = _held_out(examples, bank, settings.classifier, sample, values)
+    else:
+        relighting, report = _relighting(examples, settings.brightness, bank, sample, trainer)
+    if progress:
+        progress(0.8)
+
+    parts = Parts(bank, trainer.train(relighting), classes, values.mean(axis=0))
+    if settings.smoothing is not None:
+        smoothing = Smoothing(settings.smoothing, False, settings.plane_gap)
+    elif kept:
+        smoothing = kept.smoothing
+    else:
+        smoothing = defaults.choose_smoothing(examples, sample, rule_for(parts), settings.plane_gap)
+    if settings.classifier is not None:
+        settings.classifier.fit(values, classes[sample.classes])
+        parts = parts._replace(classifier=settings.classifier)
+    return Fitted(parts, smoothing, relighting, report)
+
+
+def _relighting(
+    examples: Examples, brightness: str, bank: Bank, sample: Sample, trainer: Trainer
+) -> tuple[float, Report]:
+    """The strength of relighting, and the held-out report of the rule with that strength."""
+    folds = holdout.make_folds(sample, bank.cost().halo, cut_strokes=brightness != "absolute")
+    if brightness == "absolute":
+        trial = defaults.Trial.of(trainer, folds, 0.0)
+    else:
+        trial = defaults.choose_relighting(trainer, sample, folds)
+    report = holdout.report(examples.classes, examples.counts, sample, folds, trial.found)
+    return trial.relighting, report
+
+
+def _held_out(
+    examples: Examples, bank: Bank, unfitted: Any, sample: Sample, values: Array | None
+) -> Report:
+    """Cross-validate a given classifier. `values` are the sample's features, if they are known."""
+    classes = examples.classes
+    limits = np.full(len(classes), _HELD_OUT_A_CLASS)
+    if values is None:  # it learned from all labelled pixels, and so from the classes' shares
+        limits = np.maximum(limits * examples.counts // examples.counts.max(), _FEWEST_A_CLASS)
+    chosen = sample.ranks() < limits[sample.classes]
+    sample, reach = sample.where(chosen), bank.cost().halo
+    if not holdout.make_folds(sample, reach):
+        return _untested(examples)
+    try:
+        values, sample = (
+            examples.describe(bank, sample) if values is None else (values[chosen], sample)
+        )
+        folds, labels = holdout.make_folds(sample, reach), classes[sample.classes]
+        found = []
+        for fold in folds:
+            trial = clone(unfitted)
+            trial.fit(values[fold.trained], labels[fold.trained])
+            found.append(classes.searchsorted(trial.predict(values[fold.predicted])))
+    except ValueError as error:  # such as too few pixels for a classifier's settings
+        return Report.of_failed_fit(classes, error)
+    return holdout.report(classes, examples.counts, sample, folds, found)
+
+
+def _untested(examples: Examples) -> Report:
+    return Report.compare([], [], examples.classes, held_out=True)

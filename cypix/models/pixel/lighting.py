@@ -1,0 +1,103 @@
+"""Data augmentation: the features that training pixels would have under other lighting.
+
+Every default feature changes in a known way with gain and offset, so no image is filtered again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cypix._core.types import Array
+from cypix.features._bank import Bank
+from cypix.features.filters.multiscale import Kind
+
+# Standard deviations at full strength.
+GAIN = 0.2  # of the logarithm of the whole image's gain
+_OFFSET = 0.3  # of each component's offset, in its own standard deviations
+_CONTRAST = 0.25  # of the logarithm of the gain of contrasts alone, as haze or staining change it
+_SHARPNESS = 0.3  # the same for the finest contrasts alone, as focus and noise change them
+_TEXTURE_GAIN = 0.1  # as `GAIN`, for texture energies
+
+_FINE_SCALES = 3  # those that sharpness affects
+_FARTHEST_ZERO = 10  # standard deviations; farther, as in kelvins, zero does not mean darkness
+
+
+class Layout(NamedTuple):
+    """What each column of the default features is, as arrays with an item a column.
+
+    Attributes:
+        kinds: The value of its `Kind`.
+        components, scales: The component of the bands, and the scale, that it was measured on.
+        is_texture: Whether it is from `TextureEnergy`, and not from `Multiscale`.
+        zeros: For a level, how far the level 0 lies above black.
+    """
+
+    kinds: Array
+    components: Array
+    scales: Array
+    is_texture: Array
+    zeros: Array
+
+    @classmethod
+    def of(cls, bank: Bank) -> "Layout":
+        """The layout of a bank of the default features."""
+        mixing = np.asarray(bank.mixing)
+        zeros = (mixing[:, :1] * mixing[:, 1:]).sum(axis=0)
+        rows = []
+        for component, measure, _ in bank:
+            if layout := getattr(measure, "layout", None):
+                rows += [
+                    (c.kind.value, component, c.scale, False, zeros[component]) for c in layout
+                ]
+            else:
+                rows += [(Kind.ENERGY.value, component, 0, True, 0.0)] * len(measure.columns)
+        return cls(*map(np.array, zip(*rows, strict=True)))
+
+    def are(self, kind: Kind) -> Array:
+        """Which columns are of one kind."""
+        return np.asarray(self.kinds == kind.value)
+
+
+def relight(columns: Array, layout: Layout, strength: float, rng: "np.random.Generator") -> None:
+    """Give each pixel of float32 (columns, pixels) a random lighting of its own, in place."""
+
+    def normal(spread: float) -> Array:
+        # A sum of uniform numbers has the same bits everywhere, and no far tail.
+        return (rng.random((3, columns.shape[1]), np.float32).sum(axis=0) - 1.5) * np.float32(
+            2 * spread * strength
+        )
+
+    def factor(logarithm: Array) -> Array:
+        return np.square((4 + logarithm) / (4 - logarithm))  # very nearly its exponential
+
+    gain, contrast, sharpness = normal(GAIN), normal(_CONTRAST), normal(_SHARPNESS)
+    contrasts = [
+        factor(gain + contrast + sharpness * np.float32(1 - scale / _FINE_SCALES))
+        for scale in range(_FINE_SCALES + 1)
+    ]
+    energies, texture = np.sqrt(contrasts), factor(normal(_TEXTURE_GAIN) / 2)
+    level_gain, shifts = factor(gain), {}
+    for values, kind, component, scale, is_texture, zero in zip(columns, *layout, strict=True):
+        if is_texture:
+            values *= texture
+        elif kind == Kind.LEVEL.value:
+            if component not in shifts:  # its finest level comes first
+                spread = np.float32(values.std(dtype=np.float64))
+                above_black = np.float32(
+                    np.clip(zero, -_FARTHEST_ZERO * spread, _FARTHEST_ZERO * spread)
+                )
+                shifts[component] = (level_gain - 1) * above_black + normal(_OFFSET) * spread
+            values *= level_gain
+            values += shifts[component]
+        elif kind != Kind.RATIO.value:
+            values *= (energies if kind == Kind.ENERGY.value else contrasts)[
+                min(scale, _FINE_SCALES)
+            ]
+
+
+def described(strength: float) -> str:
+    """What a strength of relighting covers, in words."""
+    if not strength:
+        return "as in the training images only"
+    gain = np.exp(2 * GAIN * strength)
+    return f"also learned from {1 / gain:.2f} to {gain:.2f} times as bright"

@@ -1,0 +1,247 @@
+"""The default classifier of pixels: a small neural network beside a linear rule."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from cypix._core.checks import check_int, check_real
+from cypix._core.image import Tile
+from cypix._core.threads import checkpoint
+from cypix._core.types import Array
+from cypix._saving.checks import expect, stored_array, stored_number
+from cypix.classifiers._classifier import Classifier
+from cypix.classifiers._table import check_examples, check_several
+from cypix.features._bank import Bank
+from cypix_ext.segment import network as kernels
+
+_BATCH = 256
+_LEARNING_RATE = 0.02  # at the start; it falls to 0 in a straight line
+_WEIGHT_DECAY = 1e-3
+_KNEE = 0.15  # a value is compressed past this share of its column's mean size
+_SCALING_ROWS = 4_096
+_FAMILIAR_SHARE = 0.99  # of the training rows, which keep their whole confidence
+_LEAST_FAMILIARITY = 0.01  # keeps the order of the classes' probabilities
+
+
+class NeuralNetwork(Classifier):
+    """A neural network with one hidden layer, which is less sure of rows unlike its training rows.
+
+    It is the `classifier_` of a default `PixelClassifier`, which adds linear rules to its scores.
+    Each input is compressed by a signed logarithm and standardised. Training is by Adam, on batches
+    that hold all classes equally, and gives the same weights on every CPU.
+
+    Args:
+        units: The number of hidden units, which are rectified linear.
+        steps: The number of batches to train on.
+        noise: The spread of the noise that is added to the standardised inputs in training. It
+            makes the network rely on many inputs, and not on a few that happen to fit.
+
+    Attributes:
+        classes_: The sorted labels.
+        inputs_: The columns that the hidden layer takes.
+        coef_, intercept_: The linear rule on all columns that is added to the network's scores.
+
+    Example:
+        >>> NeuralNetwork().fit([[0], [1], [8], [9]], list("aabb")).predict([[0], [9]]).tolist()
+        ['a', 'b']
+    """
+
+    inputs_: Array
+    scaling_: Array  # (centre, gain, mean, weight) of each input, as the kernel `compress` takes
+    hidden_: Array  # (units + classes, inputs + 1): the units, then distances to the classes' means
+    output_: Array  # (classes, units)
+    precisions_: Array  # the weight of each squared input in those distances
+    familiar_: float  # the greatest distance at which confidence is whole
+    coef_: Array
+    intercept_: Array
+
+    _kind = "neural_network"
+    _saved = (
+        *("classes", "n_features_in", "feature_names_in", "inputs", "scaling", "hidden", "output"),
+        *("precisions", "familiar", "coef", "intercept"),
+    )
+
+    def __init__(self, units: int = 24, *, steps: int = 300, noise: float = 0.8):
+        self.units = units
+        self.steps = steps
+        self.noise = noise
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from the rows of `X` and their labels `y`, forgetting any earlier fit."""
+        table, classes, indices = check_examples(X, y)
+        check_several(len(classes))
+        every = np.arange(table.shape[1])
+        rows = balanced_rows(indices, max(len(indices), _SCALING_ROWS), np.random.default_rng(0))
+        columns = np.ascontiguousarray(table[rows].T, np.float32)
+        self._learn(classes, columns, indices[rows], every, np.ones(len(every), bool))
+        return self._note_column_names(X)
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row of `X`. A tie goes to the lowest class."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_.take(winners)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class for each row of `X`, as float32 (rows, classes)."""
+        columns = np.ascontiguousarray(self._check_queries(X).T, np.float32)
+        return self._shares(columns[self.inputs_], product(self.coef_, columns)).T
+
+    def _learn(
+        self, classes: Array, columns: Array, indices: Array, inputs: Array, centred: Array
+    ) -> Self:
+        """Train on float32 (columns, rows), whose rows are shuffled and hold all classes equally.
+
+        The hidden layer takes the columns `inputs`. Those that are `centred` have no meaningful
+        zero, and are compressed about their median.
+        """
+        units = check_int("units", self.units, 1, 1_024)
+        steps, noise = check_int("steps", self.steps, 1), check_real("noise", self.noise, 0, 100)
+        values = columns[inputs]
+        self.scaling_ = _scaling(values[:, :_SCALING_ROWS], centred)
+        kernels.compress(values, self.scaling_, values)
+        hidden, output = _train(values, indices, (units, len(classes)), steps, noise)
+        self.precisions_, distances = _distance_layer(values, indices, len(classes))
+        self.hidden_ = np.concatenate([hidden, distances])
+        self.output_, self.intercept_ = output[:, :-1].copy(), output[:, -1].copy()
+        self.coef_ = np.zeros((len(classes), len(columns)), np.float32)
+        self.classes_, self.n_features_in_, self.inputs_ = classes, len(columns), inputs
+        some = np.ascontiguousarray(columns[inputs, :_SCALING_ROWS])
+        found = self._forward(some, np.zeros((len(classes), some.shape[1]), np.float32))
+        self.familiar_ = max(float(np.quantile(found, _FAMILIAR_SHARE, method="higher")), 1.0)
+        return self
+
+    def _of_tiles(self, bank: Bank, tiles: Sequence[Tile]) -> Array:
+        """The probabilities of a core, as (classes, *shape), without a table of all its features.
+
+        The columns that the hidden layer does not take are folded into their own scan.
+        """
+        shape, classes = tiles[0].shape, len(self.classes_)
+        planes: Array = np.empty((len(self.inputs_), *shape), np.float32)
+        others, end = [], 0
+        for band, measure, span in bank:
+            if span.start in self.inputs_:
+                measure.of_windows(tiles[band], planes[end : (end := end + len(measure.columns))])
+            else:
+                others.append((tiles[band], measure, self.coef_[:, span]))
+        planes = planes.reshape(len(planes), -1)
+        scores = product(self.coef_[:, self.inputs_], planes)
+        by_pixel = np.moveaxis(scores.reshape(classes, *shape), 0, -1)
+        for tile, measure, weights in others:
+            shared: dict[Hashable, Any] = {}
+            means = np.zeros(weights.shape[1])
+            # Scores matter only as differences, which saves one class's share of the work.
+            differences = np.subtract(weights[1:], weights[0], dtype=np.float64)
+            measure.add_scores(tile, differences, means, by_pixel[..., 1:], shared)
+        return self._shares(planes, scores).reshape(classes, *shape)
+
+    def _shares(self, values: Array, scores: Array) -> Array:
+        """Turn linear `scores` into probabilities, in place, given the hidden layer's inputs."""
+        scores += self.intercept_[:, None]
+        distances = self._forward(values, scores)
+        kernels.softmax(scores)
+        familiarity = np.divide(
+            np.float32(self.familiar_), np.maximum(distances, np.float32(self.familiar_))
+        )
+        np.maximum(np.square(familiarity), np.float32(_LEAST_FAMILIARITY), out=familiarity)
+        scores *= familiarity
+        scores += (1 - familiarity) / np.float32(len(scores))
+        return scores
+
+    def _forward(self, values: Array, scores: Array) -> Array:
+        """Add the network's outputs to `scores`, and return each row's distance to a class."""
+        distances = np.empty(values.shape[1], np.float32)
+        rows = sum(self.hidden_.shape) + len(self.output_) + 1
+        scratch = np.empty((rows, kernels.BLOCK), np.float32)
+        layers = self.scaling_, self.hidden_, self.output_, self.precisions_
+        kernels.forward(values, *layers, scratch, scores, distances)
+        return distances
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        classes, columns = len(self.classes_), self.n_features_in_
+        inputs = len(stored_array(self, "inputs_", "int64", (None,), 0, columns - 1))
+        expect(self, "inputs_", (np.diff(self.inputs_) > 0).all())
+        units = stored_array(self, "output_", "float32", (classes, None)).shape[1]
+        stored_array(self, "scaling_", "float32", (inputs, 4))
+        stored_array(self, "hidden_", "float32", (units + classes, inputs + 1))
+        stored_array(self, "precisions_", "float32", (inputs,))
+        stored_array(self, "coef_", "float32", (classes, columns))
+        stored_array(self, "intercept_", "float32", (classes,))
+        stored_number(self, "familiar_", float, 1, 1e30)
+
+
+def product(left: Array, right: Array) -> Array:
+    """`left @ right` in float32, summed in an order that is the same on every CPU."""
+    out = np.empty((len(left), right.shape[1]), np.float32)
+    kernels.multiply(left, np.ascontiguousarray(right), out)
+    return out
+
+
+def balanced_rows(indices: Array, count: int, rng: "np.random.Generator") -> Array:
+    """`count` random row numbers that take each class in turn, given each row's class index."""
+    sizes = np.bincount(indices)
+    classes = np.arange(count) % len(sizes)
+    within = (rng.random(count) * sizes[classes]).astype(np.intp)
+    return np.argsort(indices, kind="stable")[(np.cumsum(sizes) - sizes)[classes] + within]
+
+
+def _scaling(values: Array, centred: Array) -> Array:
+    centres = np.where(centred, np.median(values, axis=1), 0)
+    sizes = np.abs(values - centres[:, None]).mean(axis=1, dtype=np.float64)
+    knees = np.where(sizes > 1e-20, sizes, 1) * np.where(centred, 2, _KNEE)
+    scaling = np.column_stack([centres, 1 / knees, 0 * knees, 0 * knees + 1]).astype(np.float32)
+    compressed = np.empty(values.shape, np.float32)
+    kernels.compress(np.ascontiguousarray(values), scaling, compressed)
+    spreads = compressed.std(axis=1, dtype=np.float64)
+    scaling[:, 2] = compressed.mean(axis=1, dtype=np.float64)
+    scaling[:, 3] = (spreads > 1e-4) / np.maximum(spreads, 1e-4)
+    return scaling
+
+
+def _train(
+    values: Array, indices: Array, sizes: tuple[int, int], steps: int, noise: float
+) -> tuple[Array, Array]:
+    """The weights of the layers of (units, classes), each with a last column of biases."""
+    (inputs, rows), (units, classes) = values.shape, sizes
+    rng, batch, split = np.random.default_rng(0), min(_BATCH, rows), units * (inputs + 1)
+    state = np.zeros((3, split + classes * (units + 1)), np.float32)
+    state[0] = rng.random(state.shape[1]) - 0.5
+    hidden, output = state[0, :split].reshape(units, -1), state[0, split:].reshape(classes, -1)
+    hidden *= np.float32(np.sqrt(3 / inputs))
+    output *= np.float32(np.sqrt(3 / units))
+    gradients = np.empty(state.shape[1], np.float32)
+    jitter = (rng.random((inputs, 8 * batch), np.float32) - 0.5) * np.float32(noise * np.sqrt(12))
+    x, active = np.ones((inputs + 1, batch), np.float32), np.ones((units + 1, batch), np.float32)
+    starts, shifts = (rng.integers(end - batch + 1, size=steps) for end in (rows, 8 * batch))
+    pixels, mean_debt, square_debt = np.arange(batch), 1.0, 1.0
+    for step, (start, shift) in enumerate(zip(starts.tolist(), shifts.tolist(), strict=True)):
+        checkpoint()
+        np.add(values[:, start : start + batch], jitter[:, shift : shift + batch], out=x[:-1])
+        np.maximum(product(hidden, x), 0, out=active[:-1])
+        errors = product(output, active)
+        kernels.softmax(errors)
+        errors[indices[start : start + batch], pixels] -= 1
+        errors /= np.float32(batch)
+        blame = product(output[:, :-1].T, errors) * (active[:-1] > 0)
+        gradients[:split] = product(blame, x.T).ravel()
+        gradients[split:] = product(errors, active.T).ravel()
+        # Adam's running means start from 0, and are corrected for what they still lack.
+        mean_debt, square_debt = 0.9 * mean_debt, 0.99 * square_debt
+        rate = _LEARNING_RATE * (1 - step / steps) * np.sqrt(1 - square_debt) / (1 - mean_debt)
+        kernels.adam_step(gradients, rate, _WEIGHT_DECAY, state)
+    return hidden, output
+
+
+def _distance_layer(values: Array, indices: Array, classes: int) -> tuple[Array, Array]:
+    """The weights of squared inputs, and a row for each class, that sum to a squared distance.
+
+    It is the mean squared gap between the inputs and the class's means, in spreads within classes.
+    """
+    sizes = np.maximum(np.bincount(indices, minlength=classes), 1)
+    means = np.transpose([np.bincount(indices, each, classes) / sizes for each in values])
+    between = (means**2 * sizes[:, None]).sum(axis=0) / len(indices)
+    within = np.square(values).mean(axis=1, dtype=np.float64) - between
+    precisions = 1 / (np.maximum(within, 0.02) * len(values))
+    rows = np.column_stack([-2 * means * precisions, (means**2 * precisions).sum(axis=1)])
+    return precisions.astype(np.float32), rows.astype(np.float32)

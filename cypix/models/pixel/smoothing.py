@@ -1,0 +1,93 @@
+"""Averaging class probabilities over a window: plainly, or between similar pixels only."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cypix._core.image import Tile, relative
+from cypix._core.types import Array, Box
+from cypix._core.window_scores import window_sums
+from cypix.features.filters.pyramid import filtered, padded
+from cypix_ext.segment import smoothing as kernels
+
+_GUIDES = 3  # the first components of the bands, whose differences stop edge-aware smoothing
+_EDGE_HEIGHT = 1.0  # in spreads within classes; a neighbour this different counts for half
+_UNIT = 2.0**30  # a probability of 1, in the whole numbers that a box filter sums exactly
+
+
+class Smoothing(NamedTuple):
+    """A window over which probabilities are averaged.
+
+    Attributes:
+        side: Its odd side in pixels; 1 is no smoothing. If `edge_aware`, 1 less than a power of 2.
+        edge_aware: Whether neighbours count for less, the farther and the less alike they are.
+        plane_gap: In a volume, the distance between planes in pixels.
+    """
+
+    side: int = 1
+    edge_aware: bool = False
+    plane_gap: float | None = None
+
+    @property
+    def halves(self) -> tuple[int, ...]:
+        """How far the window reaches along each axis."""
+        half = self.side // 2
+        if self.plane_gap is None:
+            return half, half
+        if self.edge_aware:
+            return sum(map(self._plane_step, range(half.bit_length()))), half, half
+        return int(half / max(self.plane_gap, 1)), half, half
+
+    def apply(self, shares: Array, tiles: Sequence[Tile], core: Box) -> Array:
+        """Smooth (classes, *shape), which covers the cores of `tiles`, and cut out `core`."""
+        inner = relative(core, tiles[0].core)
+        if tiles[0].valid is not None:
+            shares[:, ~tiles[0].valid[tiles[0].core]] = 0
+        if self.edge_aware:
+            *_, smoothed = self.passes(shares, tiles)
+            return smoothed[:, *inner]
+        votes = np.multiply(np.moveaxis(shares, 0, -1), _UNIT, order="C", dtype=np.float64)
+        np.rint(votes, out=votes)
+        if self.plane_gap is None:
+            sums = window_sums(votes, inner, self.halves)
+        else:
+            planes = np.stack([window_sums(each, inner[1:], self.halves[1:]) for each in votes])
+            half, centres = self.halves[0], range(len(planes))[inner[0]]
+            sums = np.stack([planes[max(z - half, 0) : z + half + 1].sum(axis=0) for z in centres])
+        sums /= np.maximum(np.einsum("...k->...", sums), 1)[..., None]
+        return np.moveaxis(sums, -1, 0)
+
+    def passes(self, shares: Array, tiles: Sequence[Tile]) -> Iterator[Array]:
+        """Yield `shares` under edge-aware windows of sides 1, 3, 7 and so on, each overwritten."""
+        yield shares
+        guides = _guides(tiles[:_GUIDES])
+        shares, spare = np.ascontiguousarray(shares, np.float32), np.empty(shares.shape, np.float32)
+        for scale in range((self.side // 2).bit_length()):
+            steps = [self._plane_step(scale)] * (self.plane_gap is not None) + [1 << scale] * 2
+            for axis, step in enumerate(steps, 1):
+                if step:
+                    lines = (-1, math.prod(shares.shape[axis:]))
+                    source, guide, target = (
+                        a.reshape(len(a), *lines) for a in (shares, guides, spare)
+                    )
+                    offset = step * math.prod(shares.shape[axis + 1 :])
+                    kernels.smooth_along(source, guide, offset, target)
+                    shares, spare = spare, shares
+            yield shares
+
+    def _plane_step(self, scale: int) -> int:
+        return round((1 << scale) / max(self.plane_gap or 1, 1))
+
+
+def _guides(tiles: Sequence[Tile]) -> Array:
+    """The cores, lightly blurred against noise, in units of an edge's height."""
+    shape = tiles[0].shape
+    guides = np.empty((len(tiles), *shape), np.float32)
+    for guide, tile in zip(guides, tiles, strict=True):
+        values = padded(tile, *(0, 1, 1)[-len(shape) :])
+        for plane in np.ndindex(shape[:-2]):
+            filtered(values[plane], 0, out=guide[plane])
+    guides /= np.float32(_EDGE_HEIGHT)
+    return guides

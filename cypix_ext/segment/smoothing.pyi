@@ -1,0 +1,3 @@
+from cypix._core.types import Array
+
+def smooth_along(shares: Array, guides: Array, offset: int, out: Array) -> None: ...
