@@ -108,11 +108,8 @@ def find_regions(labels: ImageLike, shape: tuple[int, ...]) -> Regions:
         return _with_zero(values, ~np.ma.getmaskarray(given), shape)
     runs, values = _list_runs(_one_form_each(values))
     check_whole(values)
-    if (
-        values.size
-        and values.min().item() > 0
-        and values.max().item() <= max(4 * values.size, _SMALL_LABEL)
-    ):
+    small = max(4 * values.size, _SMALL_LABEL)
+    if values.size and values.min().item() > 0 and values.max().item() <= small:
         keys = values.astype(np.intp, copy=False)  # small labels need no sorting
         counts = np.bincount(keys)
         found = np.flatnonzero(counts).astype(values.dtype)

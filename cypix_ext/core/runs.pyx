@@ -54,7 +54,7 @@ def group_runs(
     const Py_ssize_t[:, ::1] runs not None, const Py_ssize_t[::1] keys not None,
     Py_ssize_t[::1] starts not None, Py_ssize_t[:, ::1] out not None,
 ):
-    """Copy the runs to `out` in order of their keys. `starts` has each key's place, and moves on."""
+    """Copy the runs to `out` in order of their keys. `starts` has each key's next place."""
     cdef Py_ssize_t i
     with nogil:
         for i in range(runs.shape[0]):

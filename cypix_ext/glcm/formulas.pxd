@@ -12,10 +12,9 @@ cdef enum Feature:
     FEATURES
 
 
-# What is read from a pair of levels (i, j). In the order of KEYS, beside NAMES.
+# What is read from a pair of levels (i, j).
 cdef enum Key:
-    DIFFERENCE, SUM, FIRST, SECOND, CELL
-    KEYS
+    DIFFERENCE, SUM, FIRST, SECOND
 
 
 cdef inline int key_of(Key key, int i, int j) noexcept nogil:

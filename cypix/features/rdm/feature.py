@@ -11,7 +11,7 @@ from cypix._core.types import Bins, LimitsLike, Size
 from cypix.features._family import Quantized
 from cypix.features.rdm.definitions import FEATURES, Settings, shared_distance
 from cypix.features.rdm.measures import RunDifferenceFeatures
-from cypix.features.rdm.window_features import WindowMap, WindowSettings
+from cypix.features.rdm.windows import RunDifferenceWindows
 
 
 class RDM(Quantized):
@@ -82,14 +82,8 @@ class RDM(Quantized):
     def _on_levels(self, levels: Levels, learned: Learned, purpose: Purpose) -> Measure:
         settings = self._settings(purpose)
         if purpose.per_pixel:
-            windows = WindowSettings(
-                self.window, self.features, self.max_distance, self.offsets, self.combine, purpose
-            )
-            if purpose.axes == 2:
-                return WindowMap(windows, levels, purpose)
-            measure = RunDifferenceFeatures(settings._replace(distance=windows.distance), levels)
-            measure.window = check_window(self.window, axes=purpose.axes)
-            return measure
+            window = check_window(self.window, axes=purpose.axes)
+            return RunDifferenceWindows(settings, levels, window, purpose)
         # A model saved in format 1 has learned no distance, and follows the size of each image.
         if settings.distance is None and learned["distance"] is not None:
             settings = settings._replace(distance=check_int("distance", learned["distance"], 1))
