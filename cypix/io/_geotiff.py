@@ -55,7 +55,7 @@ def template_of(result: Finished, **options: str) -> Template:
                 dataset.update_tags(**{**result.tags, **names})
         with tifffile.TiffFile(path) as tiff:
             found = [tag for tag in tiff.pages.first.tags if tag.code in _GDAL_TAGS]
-            tags = [(*tag.astuple()[:4], False) for tag in found]
+            tags = [_copied(tag) for tag in found]
         if result.nodata is not None:
             tags.append((_NODATA_TAG, "s", 0, str(result.nodata), False))
         world_file, auxiliary = (
@@ -63,6 +63,13 @@ def template_of(result: Finished, **options: str) -> Template:
             for each in (path.with_suffix(".tfw"), Path(f"{path}.aux.xml"))
         )
     return Template(tags, world_file, auxiliary)
+
+
+def _copied(tag: Any) -> tuple[Any, ...]:
+    code, dtype, count, value = tag.astuple()[:4]
+    if dtype == tifffile.DATATYPE.ASCII:  # tifffile ends the text itself
+        return code, dtype, 0, value.rstrip(b"\0"), False
+    return code, dtype, count, value, False
 
 
 def renew_tiff_side_cars(path: Path, result: Finished) -> None:

@@ -25,6 +25,10 @@ from cypix.io._storing import narrowest, unused_value
 Name: TypeAlias = str | os.PathLike[str]
 Like: TypeAlias = Raster | Name | Sequence[Raster | Name] | None
 
+_DENSE_TABLE_LENGTH = (
+    2**20
+)  # a look-up is many times faster than a search, while its table is small
+
 
 def read_labels(
     path: Name | Sequence[Name],
@@ -170,6 +174,10 @@ def without(labels: LabelImage, classes: Classes, unlabeled: Unlabeled) -> Label
 def looking_up(table: Mapping[int, int]) -> Callable[[Array], Array]:
     """A function that replaces the keys of `table` by its values, and other values by any."""
     keys, numbers = np.array(sorted(table.items())).T
+    if keys[0] >= 0 and keys[-1] < _DENSE_TABLE_LENGTH:
+        dense = np.zeros(keys[-1] + 1, narrowest({0, *table.values()}))
+        dense[keys] = numbers
+        return lambda values: dense.take(values.astype(np.intp, copy=False), mode="clip")
     return lambda values: numbers[np.searchsorted(keys, values).clip(max=len(keys) - 1)]
 
 

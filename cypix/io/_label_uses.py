@@ -47,19 +47,33 @@ def open_regions(
     for name, path in zip(images, label_files(labels, images), strict=False):
         if (first := own.setdefault(os.path.abspath(name), path)) != path:
             raise FileError(name, f"it has both {first} and {path} as labels: merge them into one")
-    # The last file is kept, since one may serve all the images.
+    # The last file and its regions are kept, since one may serve all the images.
     opened = lru_cache(1)(
         partial(label_file, field=field, layer=layer, workers=workers, in_order=True)
     )
 
+    last: tuple[Path, Raster, Regions] | None = None
+
     def regions_of(image: Raster) -> Regions | None:
+        nonlocal last
         if not labels:
             return None
         # An ENVI image may have been named by its header.
         path = next(own[name] for name in map(os.path.abspath, image.files) if name in own)
-        return _regions(path, opened(path, image.volume), image, unlabeled)
+        if (known := last) and known[0] == path and _same_grid(known[1], image):
+            return known[2]
+        regions = _regions(path, opened(path, image.volume), image, unlabeled)
+        last = path, image, regions
+        return regions
 
     return regions_of
+
+
+def _same_grid(one: Raster, other: Raster) -> bool:
+    """Whether two images state just the same grid, so that labels fall alike on both."""
+    if one.volume or other.volume:
+        return False
+    return one.size == other.size and one.georeference == other.georeference
 
 
 def _regions(path: Path, file: LabelFile, image: Raster, unlabeled: Unlabeled) -> Regions:

@@ -237,6 +237,15 @@ def test_labels_off_the_grid_are_refused(tmp_path, place, message):
         read_labels(on_grid(tmp_path / "a.tif", NUMBERS, **place), like=image)
 
 
+def test_one_label_file_is_placed_anew_on_another_grid(tmp_path):
+    paths = [on_grid(tmp_path / f"{i}.tif", NUMBERS, row=i // 2) for i in range(3)]
+    regions_of = open_regions([on_grid(tmp_path / "a.tif", NUMBERS * 9)], paths)
+    first, second, moved = (regions_of(open_image(path)) for path in paths)
+    assert first is second
+    assert first.numbers.tolist() == NUMBERS.tolist()
+    assert (moved.keys, moved.numbers.tolist()) == ([{"label": 18}], [[1, 1, 1, 0], [0] * 4])
+
+
 def folders(tmp_path, images, masks):
     for folder, names in ("images", images), ("masks", masks):
         for value, name in enumerate(names):

@@ -100,6 +100,14 @@ def test_an_array_of_colours_is_a_picture(tmp_path):
     assert_same(open_image(tmp_path / "a.png")[...], colours)
 
 
+@pytest.mark.parametrize("name", ["x", "xy"])
+def test_gdal_reads_the_tags_without_complaint(tmp_path, scene, name, caplog):
+    write_image(tmp_path / "a.tif", {name: np.zeros(scene.shape)}, like=scene, tags={"a": (1, 2)})
+    with rasterio.open(tmp_path / "a.tif") as file:
+        assert (file.descriptions, file.crs) == ((name,), scene.georeference["crs"])
+    assert not caplog.records
+
+
 def test_a_full_range_of_bytes_is_not_widened(tmp_path):
     write_image(tmp_path / "a.png", values := np.arange(256, dtype=np.uint8).reshape(16, 16))
     assert_same(open_image(tmp_path / "a.png")[:, :], values)
