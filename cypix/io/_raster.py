@@ -201,8 +201,15 @@ class Raster:
         if len(before) + len(after) > self.ndim:
             raise IndexError(f"a raster of shape {self.shape} cannot take the index {tuple(key)}")
         key = [*before, *[slice(None)] * (self.ndim - len(before) - len(after)), *after]
-        box = as_box(key[: len(self.size)], self.size)
+        sides, kept = [], []
+        for side, length in zip(key, self.size, strict=False):
+            is_one = isinstance(side, int | np.integer)
+            sides.append(slice(start := range(length)[side], start + 1) if is_one else side)
+            kept.append(0 if is_one else slice(None))
         band = 0 if self.channel_axis is None else key[-1]
+        return self._read_bands(as_box(sides, self.size), band)[tuple(kept)]
+
+    def _read_bands(self, box: Box, band: int | slice) -> Array:
         if not isinstance(band, slice):
             return self._read(self.planes[band], box)
         if not (chosen := self.planes[band]):

@@ -26,7 +26,9 @@ def test_a_raster_is_like_an_array(tmp_path):
     assert np.asarray(raster, float).dtype == float
     for key in np.s_[..., 1], np.s_[2:5], np.s_[-3:, :99, ::-1], np.s_[:0], np.s_[:, :, :0]:
         assert_same(raster[key], np.ma.masked_equal(pixels, -32768)[key])
-    for key in np.s_[::2], np.s_[:, :, :, :], np.s_[..., 2]:
+    for key in np.s_[3], np.s_[:, -1], np.s_[np.int64(2), 4:, 0]:
+        assert_same(raster[key], np.ma.masked_equal(pixels, -32768)[key])
+    for key in np.s_[::2], np.s_[9], np.s_[:, :, :, :], np.s_[..., 2]:
         with pytest.raises(IndexError):
             raster[key]
 
