@@ -11,6 +11,8 @@ from cypix._core.types import Array, Box
 
 PLANES, ROWS, COLUMNS, BANDS = -3, -2, -1, -4
 
+_MOST_SHARED_BYTES = 2**25  # since each of the maps that share a block keeps all of it alive
+
 
 class Output(NamedTuple):
     """An image to fill. Its `axes` are sizes, or names such as `ROWS` for the input's.
@@ -158,6 +160,21 @@ class Sink:
         if self.mask is None or np.ma.isMA(self.array):
             return self.array
         return np.ma.MaskedArray(self.array, self.mask, fill_value=self.blank)
+
+
+def new_maps(outputs: Sequence[Output], region: Box, bands: int) -> Sequence[Array | None]:
+    """Float maps of one shape as parts of one array, or None for each if they are not such.
+
+    The allocator reuses one block from call to call, but hands several back to the operating
+    system, and fetching their pages again can take a third of a fast map's time.
+    """
+    first, *others = outputs
+    if others and first.marks_with_nan and all(output == first for output in others):
+        sides = [len(range(side.start, side.stop, side.step or 1)) for side in region]
+        shape = (len(outputs), *first.arranged(sides, bands, int))
+        if math.prod(shape) * np.dtype(first.dtype).itemsize <= _MOST_SHARED_BYTES:
+            return list(np.empty(shape, first.dtype))
+    return [None] * len(outputs)
 
 
 def _checked(array: Any, shape: tuple[int, ...], output: Output) -> Any:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from cypix._core.dataarrays import Labelling
 from cypix._core.image import Band, Image, Tile, all_of, is_dask
-from cypix._core.results import BANDS, COLUMNS, PLANES, ROWS, Output, Sink, check_apart
+from cypix._core.results import BANDS, COLUMNS, PLANES, ROWS, Output, Sink, check_apart, new_maps
 from cypix._core.threads import check_workers, run
 from cypix._core.types import Box, Progress
 
@@ -212,9 +212,11 @@ def _fill_region(
 ) -> list[Any]:
     bands = [band for layer in layers for band in layer.bands]
     masked = any(band.declares_mask for band in bands)
+    are_new = all(array is None for array in given)
+    targets = new_maps(outputs, region, len(layers)) if are_new else given
     sinks = [
         Sink(output, region, len(layers), array, masked)
-        for output, array in zip(outputs, given, strict=True)
+        for output, array in zip(outputs, targets, strict=True)
     ]
     written = [[sinks[i] for i in layer.writes] if layer.writes else sinks for layer in layers]
     check_apart(given, [array for band in bands for array in (band.array, band.mask)])

@@ -238,8 +238,8 @@ def check_axes(feature: Feature, axes: int, purpose: Purpose) -> None:
     """Refuse images of other `axes` than a feature is defined on."""
     if axes == 2 != purpose.axes:
         raise ValueError(
-            f'{type(feature).__name__} has only a 2-D definition: give in_plane="separate" to '
-            f"cypix.measure or cypix.measure_map, and it measures the volume plane by plane"
+            f'{type(feature).__name__} has only a 2-D definition: give in_plane="separate" '
+            f"(--in-plane separate) to measure the volume plane by plane"
         )
     if axes != purpose.axes:
         raise ValueError(f"{type(feature).__name__} has {axes} axes, but the image {purpose.axes}")
