@@ -1,8 +1,10 @@
 """scikit-learn's estimator conventions, without importing scikit-learn."""
 
 import copy
+import functools
 import inspect
 import sys
+from collections.abc import Callable
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
@@ -18,10 +20,7 @@ class Estimator:
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
-        parameters = inspect.signature(cls).parameters.values()
-        return {
-            p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-        }
+        return dict(_default_arguments(cls.__init__))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings; with `deep`, also those of settings that have their own, as `a__b`."""
@@ -78,6 +77,14 @@ class Estimator:
             # scikit-learn's NotFittedError is a ValueError, and its tools look for it.
             error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", ValueError)
             raise error(f"this {type(self).__name__} is not fitted yet: call fit first")
+
+
+@functools.lru_cache(maxsize=256)
+def _default_arguments(constructor: Callable[..., None]) -> dict[str, Any]:
+    _, *parameters = inspect.signature(constructor).parameters.values()
+    return {
+        p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    }
 
 
 def _is_estimator(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """The loops behind the default features of `TextureClassifier`.
 
 `lighting` repairs hot pixels, and gives the box sums with which uneven light is levelled.
-`shapes` smooths an image and sums its derivatives at one scale. Both take integer images and sum
+`shapes` makes an image pyramid and sums its derivatives. Both take integer images and sum
 in integers, so no result depends on the CPU, or on flips and quarter turns of the image. The
 callers, `cypix/models/image/lighting.py` and `shapes.py`, allocate every array.
 """

@@ -1,4 +1,4 @@
-# Smoothing, and the responses and local shapes of a smoothed image.
+# An image pyramid, and the responses and local shapes of its smoothed levels.
 # Also built for AVX2.
 
 from libc.math cimport fabsf, sqrtf
@@ -7,11 +7,10 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 cpdef enum:
     RESPONSES = 11  # `respond_chunk` lists them
     SHAPES = 6  # slope, dark blob, bright blob, dark line, bright line and saddle
-    STRENGTHS = 3  # weak, middling and strong
     ROOT_SCALE = 64  # a response's square root is summed in units of 1 / ROOT_SCALE
 
 cdef enum:
-    CHUNK = 128  # columns whose responses stay on the stack
+    CHUNK = 256  # pixels whose responses stay on the stack
 
 
 cdef inline void smooth_row(
@@ -27,28 +26,84 @@ cdef inline void smooth_row(
 
 
 def smooth(
+    int16_t[:, ::1] image not None, Py_ssize_t passes, int16_t[:, ::1] rows not None,
+    int32_t[::1] sums not None,
+):
+    """Filter in place by (1 2 1) / 4 down and across, `passes` times.
+
+    `rows`, two of the image's width, and `sums`, 2 longer than a row, are scratch.
+    """
+    cdef Py_ssize_t _, x, y, last = image.shape[0] - 1, width = image.shape[1]
+    cdef int16_t* row
+    with nogil:
+        for _ in range(passes):
+            for y in range(last + 1):
+                row = &rows[y % 2, 0]
+                for x in range(width):
+                    row[x] = image[y, x]
+                smooth_row(
+                    &rows[(y - 1) % 2, 0] if y else row, row,
+                    &image[y + 1, 0] if y < last else row, width, &sums[0], &image[y, 0],
+                )
+
+
+cdef inline void set_taps(Py_ssize_t size, int32_t* taps) noexcept nogil:
+    # Sample i of the half lies at 2 i if the size is odd, and at 2 i + 1/2 if it is even, so the
+    # samples are symmetric. Both filters start at 2 i - 2, sum to 32 and have a variance of 3/4.
+    if size % 2:
+        taps[0], taps[1], taps[2], taps[3], taps[4] = 1, 8, 14, 8, 1
+    else:
+        taps[0], taps[1], taps[2], taps[3], taps[4] = 0, 4, 12, 12, 4
+
+
+cdef inline void add_row(
+    const int16_t* row, int32_t weight, Py_ssize_t n, int32_t* sums,
+) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(n):
+        sums[x] += weight * row[x]
+
+
+cdef inline void halve_row(
+    const int32_t* sums, const int32_t* taps, Py_ssize_t n, int16_t* out,
+) noexcept nogil:
+    cdef Py_ssize_t x, tap
+    cdef int32_t total
+    for x in range(n):
+        total = 512
+        for tap in range(5):
+            total += taps[tap] * sums[2 * x + tap]
+        out[x] = <int16_t>(total >> 10)
+
+
+def halve(
     const int16_t[:, ::1] image not None, int32_t[::1] sums not None, int16_t[:, ::1] out not None,
 ):
-    """Filter by (1 2 1) / 4 down and across. `sums` is scratch, 2 longer than a row."""
-    cdef Py_ssize_t y, last = image.shape[0] - 1
+    """Write the pyramid's next level, of half the size rounded up. `sums` is a row and 4 more."""
+    cdef Py_ssize_t y, tap, source, height = image.shape[0], width = image.shape[1]
+    cdef int32_t down[5]
+    cdef int32_t across[5]
+    set_taps(height, down)
+    set_taps(width, across)
     with nogil:
-        for y in range(last + 1):
-            smooth_row(
-                &image[max(y - 1, 0), 0], &image[y, 0], &image[min(y + 1, last), 0],
-                image.shape[1], &sums[0], &out[y, 0],
-            )
+        for y in range(out.shape[0]):
+            sums[:] = 0
+            for tap in range(5):
+                source = min(max(2 * y + tap - 2, 0), height - 1)
+                add_row(&image[source, 0], down[tap], width, &sums[2])
+            sums[0] = sums[1] = sums[2]
+            sums[width + 2] = sums[width + 3] = sums[width + 1]
+            halve_row(&sums[0], across, out.shape[1], &out[y, 0])
 
 
-cdef inline void add_moments(
-    const float* response, const uint8_t* counted, Py_ssize_t n, int64_t* moments,
-) noexcept nogil:
+cdef inline void add_moments(const float* response, Py_ssize_t n, int64_t* moments) noexcept nogil:
     # The sums of the square root, the value and the square of a response's positive part.
     cdef Py_ssize_t x
     cdef int32_t whole, roots = 0, values = 0
     cdef int64_t squares = 0
     cdef float value
     for x in range(n):
-        value = (response[x] if response[x] > 0 else 0) * counted[x]
+        value = response[x] if response[x] > 0 else 0
         whole = <int32_t>value
         roots += <int32_t>(sqrtf(value) * <float>ROOT_SCALE)
         values += whole
@@ -60,24 +115,37 @@ cdef inline void add_moments(
 
 cdef inline void respond_chunk(
     const int16_t* image, Py_ssize_t stride, const uint8_t* counted, Py_ssize_t n, float sigma,
-    uint8_t* shapes, int32_t* strengths, int64_t* moments, int64_t* tensor,
+    int32_t* codes, int64_t* moments, int64_t* tensor,
 ) noexcept nogil:
-    # Derivatives are 8 times their true size, which makes them whole numbers.
+    # Derivatives are 8 times their true size, which makes them whole numbers. Those of a pixel
+    # that is not counted are 0.
+    cdef int32_t derivatives[5][CHUNK]
     cdef float responses[RESPONSES][CHUNK]
-    cdef int32_t best_shapes[CHUNK]
-    cdef int32_t best_strengths[CHUNK]
     cdef const int16_t* above = image - stride
     cdef const int16_t* below = image + stride
     cdef Py_ssize_t x, i
-    cdef int32_t shape, across, down
+    cdef int32_t shape, two, across, down
     cdef int64_t xx = 0, yy = 0, xy = 0
     cdef float dx, dy, mean, stretch, shear, radius, slope, along, best, rival
     for x in range(n):
-        dx, dy = 4 * (image[x + 1] - image[x - 1]), 4 * (below[x] - above[x])
+        two = 2 * counted[x]
+        across, down = image[x - 1] + image[x + 1], above[x] + below[x]
+        derivatives[0][x] = 2 * two * (image[x + 1] - image[x - 1])
+        derivatives[1][x] = 2 * two * (below[x] - above[x])
+        derivatives[2][x] = 2 * two * (across + down - 4 * image[x])
+        derivatives[3][x] = 2 * two * (across - down)
+        derivatives[4][x] = two * (below[x + 1] + above[x - 1] - below[x - 1] - above[x + 1])
+    for x in range(n):
+        xx += <int64_t>derivatives[0][x] * derivatives[0][x]
+        yy += <int64_t>derivatives[1][x] * derivatives[1][x]
+        xy += <int64_t>derivatives[0][x] * derivatives[1][x]
+    tensor[0] += xx
+    tensor[1] += yy
+    tensor[2] += xy
+    for x in range(n):
+        dx, dy = derivatives[0][x], derivatives[1][x]
         # The Hessian's eigenvalues are mean + radius and mean - radius.
-        mean = 4 * (image[x - 1] + image[x + 1] + above[x] + below[x] - 4 * image[x])
-        stretch = 4 * (image[x - 1] + image[x + 1] - above[x] - below[x])
-        shear = 2 * (below[x + 1] + above[x - 1] - below[x - 1] - above[x + 1])
+        mean, stretch, shear = derivatives[2][x], derivatives[3][x], derivatives[4][x]
         radius = sqrtf(stretch * stretch + shear * shear)
         slope = dx * dx + dy * dy
         # The curvature is mean + along in the gradient's direction, and mean - along across it.
@@ -97,53 +165,65 @@ cdef inline void respond_chunk(
         rival = (radius + fabsf(mean)) * <float>0.70710678
         shape = (3 if mean > 0 else 4) if rival > best else shape
         best = rival if rival > best else best
-        best_shapes[x] = 5 if radius > best else shape
-        best_strengths[x] = <int32_t>(radius if radius > best else best)
-    for x in range(n):
-        shapes[x] = <uint8_t>best_shapes[x]
-    for x in range(n):
-        strengths[x] = best_strengths[x] * counted[x]
+        shape = 5 if radius > best else shape
+        codes[x] = 8 * <int32_t>(radius if radius > best else best) + shape
     for i in range(RESPONSES):
-        add_moments(responses[i], counted, n, moments + 3 * i)
-    for x in range(n):
-        across = (image[x + 1] - image[x - 1]) * counted[x]
-        down = (below[x] - above[x]) * counted[x]
-        xx += <int64_t>across * across
-        yy += <int64_t>down * down
-        xy += <int64_t>across * down
-    tensor[0] += xx
-    tensor[1] += yy
-    tensor[2] += xy
+        add_moments(responses[i], n, moments + 3 * i)
 
 
 def respond(
     const int16_t[:, ::1] image not None, const uint8_t[:, ::1] counted not None, float sigma,
-    uint8_t[:, ::1] shapes not None, int32_t[:, ::1] strengths not None,
-    int64_t[:, ::1] moments not None, int64_t[::1] tensor not None,
+    int32_t[:, ::1] codes not None, int64_t[:, ::1] moments not None, int64_t[::1] tensor not None,
 ):
-    """Describe the interior of an image that has been smoothed to the scale `sigma`.
+    """Describe an image that has been smoothed to the scale `sigma`, and return the total strength.
 
-    `counted`, of zeros and ones, `shapes` and `strengths` have the interior's size. `moments`, of
-    shape (RESPONSES, 3), and `tensor`, the sums of dx^2, dy^2 and dx dy, are added to.
+    `counted` is 1 for the pixels to describe, which must not lie on the image's edge, and else 0.
+    A pixel's code is 8 times the strength of its shape, plus the shape. `moments`, of shape
+    (RESPONSES, 3), and `tensor`, the sums of dx^2, dy^2 and dx dy, are added to.
     """
-    cdef Py_ssize_t y, chunk, start, width = counted.shape[1]
+    # The interior is one run of pixels, row ends included, so that short rows fill whole vectors.
+    cdef Py_ssize_t width = image.shape[1], n = (image.shape[0] - 2) * width - 2
+    cdef Py_ssize_t chunk, start, i
+    cdef int32_t* first_code = &codes[1, 1]
+    cdef int64_t strength = 0
     with nogil:
-        for y in range(counted.shape[0]):
-            for chunk in range((width + CHUNK - 1) // CHUNK):
-                start = chunk * CHUNK
-                respond_chunk(
-                    &image[y + 1, start + 1], image.shape[1], &counted[y, start],
-                    min(width - start, <Py_ssize_t>CHUNK), sigma, &shapes[y, start],
-                    &strengths[y, start], &moments[0, 0], &tensor[0],
-                )
+        for chunk in range((n + CHUNK - 1) // CHUNK):
+            start = chunk * CHUNK
+            respond_chunk(
+                &image[1, 1] + start, width, &counted[1, 1] + start,
+                min(n - start, <Py_ssize_t>CHUNK), sigma, first_code + start, &moments[0, 0],
+                &tensor[0],
+            )
+        for i in range(n):
+            strength += first_code[i] >> 3
+    return strength
+
+
+cdef inline int32_t bin_of(int32_t code, int32_t middling, int32_t strong) noexcept nogil:
+    return (code & 7) + SHAPES * (((code >> 3) > middling) + ((code >> 3) > strong))
 
 
 def count_pairs(
-    const uint8_t[::1] fine not None, const uint8_t[::1] coarse not None,
-    const uint8_t[::1] counted not None, int64_t[:, ::1] counts not None,
+    const int32_t[:, ::1] codes not None, const int32_t[:, ::1] edges not None,
+    const uint8_t[::1] counted not None, int64_t[::1] counts not None,
 ):
-    """Add each counted pixel to `counts[fine, coarse]`."""
-    cdef Py_ssize_t i
+    """Add the counted pixels to the joint histogram of two rows of codes.
+
+    A code's bin is its shape, plus SHAPES for each of the row's two `edges` that its strength
+    exceeds. The codes of other pixels may hold anything.
+    """
+    cdef int32_t cells[CHUNK]
+    cdef Py_ssize_t chunk, start, x, n, size = counted.shape[0]
+    cdef int32_t a = edges[0, 0], b = edges[0, 1], c = edges[1, 0], d = edges[1, 1]
+    cdef const int32_t* fine
+    cdef const int32_t* coarse
+    cdef const uint8_t* ones
     with nogil:
-        for i in range(counted.shape[0]):
-            counts[fine[i], coarse[i]] += counted[i]
+        for chunk in range((size + CHUNK - 1) // CHUNK):
+            start = chunk * CHUNK
+            n = min(size - start, <Py_ssize_t>CHUNK)
+            fine, coarse, ones = &codes[0, start], &codes[1, start], &counted[start]
+            for x in range(n):
+                cells[x] = (3 * SHAPES * bin_of(fine[x], a, b) + bin_of(coarse[x], c, d)) * ones[x]
+            for x in range(n):
+                counts[cells[x]] += ones[x]

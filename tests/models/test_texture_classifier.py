@@ -106,7 +106,7 @@ def test_any_sizes(model, pictures):
 
 def test_small_images_get_small_rings(pictures):
     model = TextureClassifier().fit(*patches(pictures, 0, 5, side=10))
-    assert repr(model.features_) == "[CLBP(), CLBP(points=16, radius=2)]"
+    assert repr(model.features_) == "[CLBP()]"
 
 
 def test_one_image_a_class(pictures, unseen):

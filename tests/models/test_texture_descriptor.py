@@ -22,8 +22,20 @@ def test_box_sums_and_smoothing(shape):
     image = random_levels(shape)
     sums = ndimage.correlate(image.astype(int), np.ones((9, 9), int), mode="constant")
     assert_array_equal(lighting._box_sums(image, 4), sums)
-    sums = ndimage.correlate(image.astype(int), np.outer([1, 2, 1], [1, 2, 1]), mode="nearest")
-    assert_array_equal(shapes.smoothed(image), (sums + 8) // 16)
+    expected = image.astype(int)
+    for _ in range(2):
+        sums = ndimage.correlate(expected, np.outer([1, 2, 1], [1, 2, 1]), mode="nearest")
+        expected = (sums + 8) // 16
+    shapes.smooth(image, 2)
+    assert_array_equal(image, expected)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_halving(shape):
+    image = random_levels(shape)
+    taps = [[1, 8, 14, 8, 1] if size % 2 else [0, 4, 12, 12, 4] for size in shape]
+    sums = ndimage.correlate(image.astype(int), np.outer(*taps), mode="nearest")
+    assert_array_equal(shapes._halved(image), (sums[::2, ::2] + 512) // 1024)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -59,12 +71,13 @@ def test_levels_do_not_depend_on_the_scale_or_on_far_values(scale):
 
 
 def test_responses_and_shapes_follow_their_definitions():
-    image = shapes.smoothed(random_levels((40, 150)))
-    counted = (np.random.default_rng(1).random((38, 148)) < 0.8).astype(np.uint8)
-    scale = shapes._Scale.of(image, counted, 1.5)
+    shapes.smooth(image := random_levels((40, 150)), 1)
+    counted = np.pad(np.random.default_rng(1).random((38, 148)) < 0.8, 1).astype(np.uint8)
+    codes, moments, tensor = np.empty(image.shape, "i4"), np.zeros((11, 3), "i8"), np.zeros(3, "i8")
+    strength = shapes.kernels.respond(image, counted, 1.5, codes, moments, tensor)
 
     def filtered(kernel):
-        return 8 * ndimage.correlate(image.astype(float), np.array(kernel))[1:-1, 1:-1][counted > 0]
+        return 8 * ndimage.correlate(image.astype(float), np.array(kernel))[counted > 0]
 
     dx, dy = filtered([[-0.5, 0, 0.5]]), filtered([[-0.5], [0], [0.5]])
     xx, yy = filtered([[1, -2, 1]]), filtered([[1], [-2], [1]])
@@ -76,9 +89,20 @@ def test_responses_and_shapes_follow_their_definitions():
     responses = [gradient, radius, mean, -mean, high, -low, low, -high, abs(along), across, -across]
     positive = np.maximum(responses, 0)
     expected = np.stack([64 * np.sqrt(positive), positive, positive**2], axis=1).sum(axis=2)
-    assert_allclose(scale.sums, expected, rtol=1e-3)
+    assert_allclose(moments, expected, rtol=1e-3)
     scores = [gradient / 1.5, mean, -mean, high / 2**0.5, -low / 2**0.5, radius]
-    assert_array_equal(scale.codes[counted > 0] % 6, np.argmax(scores, axis=0))
+    assert_array_equal(codes[counted > 0] % 8, np.argmax(scores, axis=0))
+    assert_allclose(strength, np.max(scores, axis=0).sum(), rtol=1e-3)
+    assert tensor.tolist() == [dx @ dx, dy @ dy, dx @ dy]
+
+    rows, edges = np.stack([codes, np.roll(codes, 1)]).reshape(2, -1), [[4e3, 9e3], [5e3, 8e3]]
+    counted[:, 1], counts = 0, np.zeros(18 * 18, "i8")
+    shapes.kernels.count_pairs(rows, np.int32(edges), counted.ravel(), counts)
+    fine, coarse = (
+        (row % 8 + 6 * np.searchsorted(edge, row // 8))[counted.ravel() > 0]
+        for row, edge in zip(rows, edges, strict=True)
+    )
+    assert_array_equal(counts, np.bincount(18 * fine + coarse, minlength=18 * 18))
 
 
 @pytest.mark.parametrize("shape", [(40, 52), (41, 46), (37, 37)])

@@ -10,7 +10,7 @@ import numpy as np
 
 from cypix._core.types import Array
 from cypix.models.image.lighting import USUAL_RANGE, Levels
-from cypix.models.image.shapes import smoothed
+from cypix.models.image.shapes import smooth
 
 COPY_SIDE = 320  # a copy shows no more than the middle of a larger image
 
@@ -60,8 +60,8 @@ def altered(levels: Levels, alteration: Alteration, seed: int) -> Levels:
         values = ndimage.affine_transform(values, matrix, order=1, **place)
         if valid is not None:
             valid = ndimage.affine_transform(valid, matrix, order=0, **place)
-    for _ in range(alteration.blurs):
-        values = smoothed(values)
+    if alteration.blurs:
+        smooth(values := values.copy(), alteration.blurs)
     if alteration.noise:
         # The sum of three uniform variates is nearly normal, and the same on every platform.
         reach = round(alteration.noise * USUAL_RANGE)

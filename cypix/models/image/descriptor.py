@@ -31,7 +31,7 @@ from cypix.models.image.lighting import Levels, evenly_lit, repaired
 _PIECE_SIDE = 512  # a larger image is described piece by piece, so memory is bounded
 _OCTAVES = 3
 _LEAST_OCTAVE_SIDE = 16  # fewer pixels than this square give a histogram that is mostly noise
-_SHAPE_WEIGHT = 0.5  # of an octave's histogram and of its moments, where a pattern has 1
+_SHAPE_WEIGHT = 1 / 3  # of an octave's histogram and of its moments, where a pattern has 1
 
 _DIRECTIONS = {0: (0, 1), 45: (-1, 1), 90: (1, 0), 135: (1, 1)}
 _DIRECTION_STEPS = (1, 4)
@@ -48,7 +48,7 @@ CUES = {
 def default_features(images: Sequence[Image]) -> list[Feature]:
     """Binary patterns and local shapes, at the scales that a typical image holds."""
     side = np.median([min(image.shape) for image in images])
-    features: list[Feature] = [CLBP(8 * r, r) for r in (1, 2) if r <= max(side / 4, 1)]
+    features: list[Feature] = [CLBP()]
     if radii := tuple(r for r in (2, 4) if median_reach(r) <= side / 4):
         features.append(MRELBP(radii))
     if octaves := sum(side / 2**octave >= _LEAST_OCTAVE_SIDE for octave in range(_OCTAVES)):
@@ -220,7 +220,8 @@ def _colour(means: Sequence[float], spreads: Sequence[float]) -> Array:
 
 def _directions(levels: Levels) -> Array:
     """At each step, the share of each direction in the differences between valid pixels."""
-    image, (height, width), shares = shapes.smoothed(levels.values), levels.values.shape, []
+    image, (height, width), shares = levels.values.copy(), levels.values.shape, []
+    shapes.smooth(image, 1)
     for step in _DIRECTION_STEPS:
         if min(height, width) <= 2 * step:
             shares += [np.nan] * len(_DIRECTIONS)

@@ -4,6 +4,7 @@ The steps work in integers or pixel by pixel, so the result has the same bits on
 flips and quarter turns of the image commute with them.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -88,14 +89,16 @@ def evenly_lit(levels: Levels) -> Band:
     mean size of those differences around it.
     """
     values, valid = levels.values, levels.valid
-    weights = np.ones_like(values) if valid is None else valid.astype(np.int16)
     radius = min(_LIGHT_RADIUS, (min(values.shape) - 1) // 3)
-    counts = np.maximum(_box_sums(weights, radius), 1)
+    if valid is None:
+        counts = np.multiply.outer(*(_window_sizes(size, radius) for size in values.shape))
+    else:
+        counts = np.maximum(_box_sums(valid.astype(np.int16), radius), 1)
     detail = values - _extrapolated(_box_sums(values, radius) / counts, radius)
     if valid is not None:
-        detail *= weights
-    sizes = np.abs(detail)
-    mean_size = int(sizes.sum(dtype=np.int64)) / int(np.count_nonzero(weights))
+        detail *= valid
+    sizes, count = np.abs(detail), values.size if valid is None else np.count_nonzero(valid)
+    mean_size = int(sizes.sum(dtype=np.int64)) / int(count)
     contrast = _box_sums(sizes, radius) / counts
     contrast += np.float32(_CONTRAST_FLOOR * mean_size or 1)
     greys = np.divide(detail, contrast, out=contrast)
@@ -110,12 +113,19 @@ def _extrapolated(means: Array, radius: int) -> Array:
 
     The mean of a clipped window lags behind a gradient of light, which would leave a false border.
     """
-    height, width = means.shape
-    whole = np.rint(means[radius : height - radius, radius : width - radius]).astype(np.int32)
-    continued = np.pad(whole, radius, "reflect", reflect_type="odd")
-    return continued.clip(-_GREATEST_LEVEL, _GREATEST_LEVEL).astype(np.int16)
+    levels = np.rint(means).astype(np.int32)
+    for side in (levels, levels[::-1], levels.T, levels.T[::-1]):
+        side[:radius] = 2 * side[radius] - side[2 * radius : radius : -1]
+    return levels.clip(-_GREATEST_LEVEL, _GREATEST_LEVEL, out=levels).astype(np.int16)
 
 
+@lru_cache(maxsize=64)
+def _window_sizes(size: int, radius: int) -> Array:
+    """How many places along an axis lie within `radius` of each."""
+    return _box_sums(np.ones((1, size), np.int16), radius)[0]
+
+
+@lru_cache(maxsize=64)
 def _symmetric_sample(size: int) -> Array:
     """At most `_SAMPLE_SIDE` places along an axis, which are the same from either end."""
     if size <= _SAMPLE_SIDE:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cypix._core.checks import check_int
-from cypix._core.image import Band
+from cypix._core.image import Band, Tile
 from cypix._core.types import Array
 from cypix.features._feature import Feature
 from cypix.models.image.lighting import Levels
@@ -73,91 +73,91 @@ class LocalShapes(Feature):
 
     def describe_image(self, band: Band) -> Array:
         """A value for each column, measured on the valid pixels of `band`."""
-        levels = Levels.of(band.read())
-        image, valid = levels.values, levels.valid
-        table = np.full((self.octaves, HISTOGRAM_COLUMNS + MOMENT_COLUMNS), np.nan)
-        gradient = None
-        for row in table:
-            counted = _interior(image, valid)
-            if not (count := int(np.count_nonzero(counted))):
-                break
-            scales, smooth = [], image
-            for _, passes, sigma in _SCALES:
-                for _ in range(passes):
-                    smooth = smoothed(smooth)
-                scales.append(_Scale.of(smooth, counted, sigma))
-            counts = np.zeros((_CODES, _CODES), np.int64)
-            kernels.count_pairs(*(scale.codes.ravel() for scale in scales), counted.ravel(), counts)
-            parts = [np.sqrt(counts.ravel() / count)]
-            for scale in scales:
-                values, gradient = scale.moments(count, gradient)
-                parts.append(values)
-            row[:] = np.concatenate(parts)
-            image = _halved(scales[0].image)
+        tile = band.read()
+        image, valid = _as_int16(tile), tile.valid
+        sums = _Sums.zeros(self.octaves)
+        for octave in range(self.octaves):
+            image = sums.add_octave(octave, image, valid)
             if valid is not None:
                 valid = _halved(valid * np.int16(64)) > 48
-        return table.ravel()
+        return sums.table().ravel()
 
 
-class _Scale(NamedTuple):
-    """A smoothed image, the code of each interior pixel, and the kernel's sums."""
+class _Sums(NamedTuple):
+    """The kernels' integer sums. The first axis of each is the octave.
 
-    image: Array
-    codes: Array
-    sums: Array
-    tensor: Array
+    Attributes:
+        histograms: The joint counts of the fine and the coarse code.
+        moments: For each scale and response, the sums of its root, its value and its square.
+        tensors: For each scale, the sums of dx^2, dy^2 and dx dy.
+    """
+
+    histograms: Array
+    moments: Array
+    tensors: Array
 
     @classmethod
-    def of(cls, image: Array, counted: Array, sigma: float) -> "_Scale":
-        codes, strengths = np.empty_like(counted), np.empty(counted.shape, np.int32)
-        sums, tensor = np.zeros((len(_RESPONSES), 3), np.int64), np.zeros(3, np.int64)
-        kernels.respond(image, counted, sigma, codes, strengths, sums, tensor)
-        mean = int(strengths.sum(dtype=np.int64)) / int(np.count_nonzero(counted))
-        for edge in _STRENGTH_EDGES:
-            codes += (strengths > int(edge * mean)).view(np.uint8) * np.uint8(len(_SHAPES))
-        return cls(image, codes, sums, tensor)
+    def zeros(cls, octaves: int) -> "_Sums":
+        sizes = (HISTOGRAM_COLUMNS,), (len(_SCALES), len(_RESPONSES), 3), (len(_SCALES), 3)
+        return cls(*(np.zeros((octaves, *size), np.int64) for size in sizes))
 
-    def moments(self, count: int, finer_gradient: float | None) -> tuple[Array, float]:
-        """This scale's columns, which are ratios, and its mean gradient."""
-        roots, means, squares = (self.sums.T + 1) / count  # one more, lest a sum be 0
-        gradient = float(means[0])
+    def add_octave(self, octave: int, image: Array, valid: Array | None) -> Array:
+        """Sum one level of the pyramid, which is overwritten, and return the next."""
+        counted = np.zeros(image.shape, np.uint8)
+        counted[1:-1, 1:-1] = True if valid is None else valid[1:-1, 1:-1]
+        if not (count := np.count_nonzero(counted)):
+            return _halved(image)
+        codes, edges = np.empty((len(_SCALES), *image.shape), np.int32), []
+        for scale, (_, passes, sigma) in enumerate(_SCALES):
+            smooth(image, passes)
+            if scale == 0:
+                next_level = _halved(image)
+            moments, tensor = self.moments[octave, scale], self.tensors[octave, scale]
+            strength = kernels.respond(image, counted, sigma, codes[scale], moments, tensor)
+            edges.append([int(edge * strength / count) for edge in _STRENGTH_EDGES])
+        rows, histogram = codes.reshape(len(codes), -1), self.histograms[octave]
+        kernels.count_pairs(rows, np.array(edges, np.int32), counted.ravel(), histogram)
+        return next_level
+
+    def table(self) -> Array:
+        """A row of columns for each octave; NaN for one that had no pixel to count."""
+        counts = self.histograms.sum(axis=1, keepdims=True)
+        divisors = np.maximum(counts, 1)
+        # One more, lest a sum be 0.
+        roots, means, squares = (self.moments.transpose(3, 0, 1, 2) + 1) / divisors[..., None]
         # The gradient is compared with the finer scale's, and the other responses with it.
-        references = np.full(len(means), gradient)
-        references[0] = finer_gradient or gradient
-        xx, yy, xy = self.tensor.tolist()
-        columns = (
+        references = np.repeat(means[..., :1], len(_RESPONSES), axis=2)
+        gradients = references.reshape(-1, len(_RESPONSES))
+        gradients[1:, 0] = gradients[:-1, 1]
+        xx, yy, xy = self.tensors.transpose(2, 0, 1)[..., None].astype(np.float64)
+        ratios = (
             np.sqrt(means / (means + references)),
             np.minimum(roots / kernels.ROOT_SCALE / np.sqrt(means), 1),
             np.sqrt(means / np.sqrt(squares)),
-            [math.sqrt((xx - yy) ** 2 + 4 * xy**2) / (xx + yy + 1)],
+            np.sqrt((xx - yy) * (xx - yy) + 4 * xy * xy) / (xx + yy + 1),
         )
         # An octave's moments then have about the length of its histogram's roots, which is 1.
-        return np.concatenate(columns) / math.sqrt(MOMENT_COLUMNS), gradient
+        moments = np.concatenate(ratios, axis=2) / math.sqrt(MOMENT_COLUMNS)
+        roots = np.sqrt(self.histograms / divisors)
+        table = np.concatenate([roots, moments.reshape(len(roots), -1)], axis=1)
+        return np.where(counts > 0, table, np.nan)
 
 
-def smoothed(image: Array) -> Array:
-    """A contiguous int16 image filtered by (1 2 1) / 4 down and across."""
-    out = np.empty_like(image)
-    kernels.smooth(image, np.empty(image.shape[1] + 2, np.int32), out)
-    return out
+def smooth(image: Array, passes: int) -> None:
+    """Filter a contiguous int16 image in place by (1 2 1) / 4 down and across, `passes` times."""
+    width = image.shape[1]
+    kernels.smooth(image, passes, np.empty((2, width), np.int16), np.empty(width + 2, np.int32))
 
 
-def _interior(image: Array, valid: Array | None) -> Array:
-    """As uint8, which of the pixels that have all 8 neighbours are to be counted."""
-    inner = np.ones(image.shape, bool) if valid is None else valid
-    return inner[1:-1, 1:-1].astype(np.uint8, order="C")
+def _as_int16(tile: Tile) -> Array:
+    """A copy of the pixels with room for fractions, and with invalid ones at a middling value."""
+    if tile.pixels.dtype == np.uint8 and tile.valid is None:
+        return np.multiply(tile.pixels, 64, dtype=np.int16, order="C")
+    return Levels.of(tile).values
 
 
 def _halved(image: Array) -> Array:
-    """The next level of the pyramid. Its samples lie symmetrically, whatever the size."""
-    sums = image.astype(np.int32)
-    for _ in range(2):
-        # Both filters sum to 32, and have a variance of 0.75.
-        if len(sums) % 2:
-            rows = np.concatenate([sums[:1], sums[:1], sums, sums[-1:], sums[-1:]])
-            sums = rows[:-4:2] + rows[4::2] + 8 * (rows[1:-3:2] + rows[3::2]) + 14 * rows[2:-2:2]
-        else:
-            rows = np.concatenate([sums[:1], sums, sums[-1:]])
-            sums = 4 * (rows[:-2:2] + rows[3::2]) + 12 * (rows[1:-1:2] + rows[2::2])
-        sums = np.ascontiguousarray(sums.T)
-    return ((sums + 512) >> 10).astype(np.int16)
+    height, width = image.shape
+    half = np.empty(((height + 1) // 2, (width + 1) // 2), np.int16)
+    kernels.halve(image, np.empty(width + 4, np.int32), half)
+    return half
