@@ -74,8 +74,8 @@ cdef inline void offer(double* heap, Py_ssize_t k, double distance, int64_t weig
 
 cdef inline void set_reach(term_t* kind, Search* search) noexcept nogil:
     # Errors add by the triangle inequality, which holds for the roots of sums of squares.
-    # A row that was clipped seems nearer than it is, so it must not bound the search. Its distance is
-    # still over `clipped`: (FAR / 2)^2 for squares, and at least FAR / 6 otherwise.
+    # A row that was clipped seems nearer than it is, so it must not bound the search. Its distance
+    # is still over `clipped`: (FAR / 2)^2 for squares, and at least FAR / 6 otherwise.
     cdef double reach, clipped = 1e14
     if term_t is char:
         clipped = 1e28

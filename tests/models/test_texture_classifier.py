@@ -352,7 +352,7 @@ def test_a_scikit_learn_classifier_plugs_in(training, unseen, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "settings", [(), ([GLCM(), LTP()],), (None, cypix.LinearDiscriminant())], ids=repr
+    "settings", [(), ([GLCM(), LTP()],), (None, cypix.KNeighbors(1))], ids=repr
 )
 def test_files_and_pickles_give_the_same_bits(training, unseen, settings, tmp_path):
     model, images = TextureClassifier(*settings).fit(*training), unseen[0][::3]

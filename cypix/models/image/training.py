@@ -39,8 +39,8 @@ class Examples(NamedTuple):
 
     def folds(self, count: int) -> Array:
         """Each image's fold. Images with equal rows, such as duplicates, are held out together."""
-        groups: dict[tuple[int, bytes], int] = {}
-        keys = zip(self.indices.tolist(), map(np.ndarray.tobytes, self.table), strict=True)
+        groups: dict[tuple[int, int], int] = {}
+        keys = zip(self.indices.tolist(), (hash(row.tobytes()) for row in self.table), strict=True)
         numbers = np.array([groups.setdefault(key, len(groups)) for key in keys])
         classes = np.array([index for index, _ in groups])
         return assign_folds(classes, np.bincount(numbers), count)[numbers]
@@ -81,7 +81,8 @@ class Validated(NamedTuple):
         A small gain is no reason to give up an invariance, whose worth shows only on later images.
         """
         own = self.margins()
-        mended, broken = np.sum((own <= 0) & (margins > 0)), np.sum((own > 0) & (margins <= 0))
+        mended = int(np.count_nonzero((own <= 0) & (margins > 0)))
+        broken = int(np.count_nonzero((own > 0) & (margins <= 0)))
         if mended - broken > max(_SIGNIFICANT * (mended + broken) ** 0.5, _LEAST_GAIN * len(own)):
             return True
         return mended > broken and any(
