@@ -18,7 +18,8 @@ _STRIP = 256  # windows across a strip, so that its sums stay in the cache
 _LEAST_STRIP = 32
 _SUM_BYTES = 16_000_000  # with thousands of offsets, strips narrow to stay within this
 _COUNTER_BYTES = 48_000_000  # and with many cells, within this
-_CACHE_BYTES = 2_000_000  # counters beyond this are often fetched from afar
+_LANES = 16  # counters in a vector
+_CACHE_BYTES = 1_000_000  # counters beyond this are often fetched from afar
 _MOST_NARROW_BINS = 256  # up to here, a pair's number can have 16 bits
 
 
@@ -218,22 +219,25 @@ def _methods(
 
     crossing = sum(2 * depth * height * min(step[2], width) for depth, height, width in boxes)
     hashing = cells > kernels.MOST_LISTED_CELLS
-    methods = [(crossing * (1.5 + logs / 2 + peak + 5 * hashing), "walk", unlimited)]
+    methods = [(crossing * (2 + logs / 2 + peak + 6 * hashing), "walk", unlimited)]
 
     if (columns := int(room / (4 * cells)) * step[2]) >= _LEAST_STRIP:
-        marking = 0.6 if step[2] >= window[2] and step[1] >= window[1] else 1.6
-        reading = 0.04 + 0.05 * (squares + peak) + 0.25 * logs
-        methods.append((marking * layers * area + reading * cells + 3, "marks", columns))
+        marking = 1 if step[2] >= window[2] and step[1] >= window[1] else 3
+        reading = 0.08 + 0.12 * (squares + peak) + 0.45 * logs
+        methods.append((marking * layers * area + reading * cells + 5, "marks", columns))
 
-    if pairs <= kernels.MOST_LANE_PAIRS and (columns := int(room / (2 * cells)) - 32) >= 64:
-        vectors = sum(depth * -(-width // 16) for depth, _, width in boxes)
-        fetching = 2 if 2 * cells * min(columns, _STRIP) < _CACHE_BYTES else 5
-        time = fetching * vectors + 0.5 * entering * ((squares or entropy) + residual)
-        methods.append((time * area + peak * 0.05 * pairs * step[2], "lanes", columns))
+    counter_bytes = 1 if pairs <= kernels.MOST_BYTE_PAIRS and not peak else 2
+    columns = int(room / (counter_bytes * cells)) - 2 * _LANES
+    if pairs <= kernels.MOST_LANE_PAIRS and columns >= 2 * _LEAST_STRIP:
+        vectors = sum(depth * -(-width // _LANES) for depth, _, width in boxes)
+        far = counter_bytes * cells * min(columns, _STRIP) > _CACHE_BYTES
+        look_ups = residual + (entropy or (squares and counter_bytes == 2))
+        time = (9 if far else 5) * vectors + 0.3 * counter_bytes * entering * look_ups
+        methods.append((time * area + peak * 0.08 * pairs * step[2], "lanes", columns))
 
     one_shape = len({box[1:] for box in boxes}) == 1
     if pairs <= kernels.MOST_MATCHED_PAIRS and one_shape and not peak and cells <= 2**32:
         number_bytes = 1 if cells <= 2**8 else 2 if cells <= 2**16 else 4
-        time = 0.8 * layers * pairs * number_bytes + entering * (2 + 5 * logs)
-        methods.append(((time / kernels.BYTES_A_VECTOR + 0.5) * area, "matches", unlimited))
+        time = 1.3 * layers * pairs * number_bytes + entering * (4 + logs * (4 + pairs / 10))
+        methods.append(((time / kernels.BYTES_A_VECTOR + 1) * area, "matches", unlimited))
     return methods

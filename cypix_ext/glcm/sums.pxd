@@ -21,6 +21,10 @@ cdef enum Sum:
 
 ctypedef double[STRETCH] Values
 
+ctypedef fused moment_t:
+    double
+    uint64_t
+
 
 # See `Source` in cypix/features/glcm/sums.py. A sum that is not taken has no limbs.
 cdef struct Source:
@@ -62,53 +66,55 @@ cdef inline uint64_t low_bits(const Sums* s, Py_ssize_t name, Py_ssize_t x) noex
     return total
 
 
-cdef inline void restore_low_bits(
-    const Sums* s, Sum first, int order, Py_ssize_t x, int32_t centre, double* moments
+cdef inline double restored(double moment, uint64_t wrapped) noexcept nogil:
+    # A whole number that was rounded, given its exact value modulo 2^64.
+    cdef double low = <double><int64_t>wrapped
+    return low + 2.0**64 * floor((moment - low) * 2.0**-64 + 0.5)
+
+
+cdef inline moment_t shifted(
+    moment_t c, moment_t m0, moment_t m1, moment_t m2, moment_t m3, moment_t m4, int order
 ) noexcept nogil:
-    # Past 2^53 the moments about `centre` were rounded. Modulo 2^64 they can be had exactly.
-    cdef int k, done
-    cdef uint64_t wrapped[5]
-    cdef double low
-    wrapped[0] = <int64_t>s.row.sums[0][x]
-    for k in range(order):
-        wrapped[k + 1] = low_bits(s, first + k, x)
-    for done in range(order):
-        for k in range(order, done, -1):
-            wrapped[k] -= <uint64_t>centre * wrapped[k - 1]
-    for k in range(2, order + 1):
-        low = <double><int64_t>wrapped[k]
-        moments[k] = low + 2.0**64 * floor((moments[k] - low) * 2.0**-64 + 0.5)
+    # The sum of (key - c)^order from the sums of powers of the key.
+    m4, m3, m2, m1 = m4 - c * m3, m3 - c * m2, m2 - c * m1, m1 - c * m0
+    m4, m3, m2 = m4 - c * m3, m3 - c * m2, m2 - c * m1
+    m4, m3 = m4 - c * m3, m3 - c * m2
+    return m1 if order == 1 else m2 if order == 2 else m3 if order == 3 else m4 - c * m3
 
 
 cdef inline Specialised central_moment_by(
     const Sums* s, Sum first, int order, bint rounded, double* out
 ) noexcept nogil:
     # Raw moments would cancel, so they first move, in whole numbers, to the one nearest the mean.
-    cdef Py_ssize_t x
-    cdef const double* share = s.row.share
-    cdef const double* raw[5]
     cdef Values spare[4]
-    cdef double m[5]
-    cdef int k, done
-    cdef int32_t centre
-    cdef double mean
-    raw[0] = s.row.sums[0]
-    for k in range(order):
-        raw[k + 1] = sum_of(s, first + k, spare[k])
+    cdef const double* share = s.row.share
+    cdef const double* s0 = s.row.sums[0]
+    cdef const double* s1 = sum_of(s, first, spare[0])
+    cdef const double* s2 = sum_of(s, first + 1, spare[1])
+    cdef const double* s3 = sum_of(s, first + 2, spare[2]) if order > 2 else s0
+    cdef const double* s4 = sum_of(s, first + 3, spare[3]) if order > 3 else s0
+    cdef double centre, mean, m1, m2, m3, m4
+    cdef uint64_t c, w0, w1, w2, w3, w4
+    cdef Py_ssize_t x
     for x in range(s.row.count):
-        for k in range(order + 1):
-            m[k] = raw[k][x]
-        centre = <int32_t>(m[1] * share[x] + 0.5)
-        for done in range(order):
-            for k in range(order, done, -1):
-                m[k] -= centre * m[k - 1]
+        centre = <int32_t>(s1[x] * share[x] + 0.5)
+        m1 = shifted(centre, s0[x], s1[x], s2[x], s3[x], s4[x], 1)
+        m2 = shifted(centre, s0[x], s1[x], s2[x], s3[x], s4[x], 2)
+        m3 = shifted(centre, s0[x], s1[x], s2[x], s3[x], s4[x], 3)
+        m4 = shifted(centre, s0[x], s1[x], s2[x], s3[x], s4[x], 4)
         if rounded:
-            restore_low_bits(s, first, order, x, centre, m)
-        mean = m[1] * share[x]
+            c, w0, w1 = <int64_t>centre, <int64_t>s0[x], <int64_t>s1[x]
+            w2 = low_bits(s, first + 1, x)
+            w3 = low_bits(s, first + 2, x) if order > 2 else 0
+            w4 = low_bits(s, first + 3, x) if order > 3 else 0
+            m2 = restored(m2, shifted(c, w0, w1, w2, w3, w4, 2))
+            m3 = restored(m3, shifted(c, w0, w1, w2, w3, w4, 3))
+            m4 = restored(m4, shifted(c, w0, w1, w2, w3, w4, 4))
+        mean = m1 * share[x]
         out[x] = share[x] * (
-            m[2] - mean * m[1] if order == 2
-            else m[3] - mean * (3 * m[2] - 2 * mean * m[1]) if order == 3
-            else m[4] - mean * (4 * m[3] - mean * (6 * m[2] - 3 * mean * m[1]))
+            m2 - mean * m1 if order == 2
+            else m3 - mean * (3 * m2 - 2 * mean * m1) if order == 3
+            else m4 - mean * (4 * m3 - mean * (6 * m2 - 3 * mean * m1))
         )
 
 

@@ -11,7 +11,7 @@ All sums are whole numbers, so no result depends on tiles, methods or the instru
     boxes.pxd       box sums of a term of each pair, with across.pxd
     counters.pxd    statistics of each window's histogram (counts.pxd), by one of four methods:
       matches.pxd     small windows: pairs are compared with their neighbours (vectors.h)
-      lanes.pxd       middling windows: a counter for each cell and window
+      lanes.pxd       middling windows: a counter for each cell and window (byte_lanes.pxd)
       marks.pxd       few cells, or windows far apart: whole histograms
       walk.pxd        anything else: a single histogram that moves
     term_means.pyx  a shortcut for maps that are only the mean of one term

@@ -4,11 +4,15 @@
 # neighbouring windows, so one vector addition counts it in sixteen of them. The counts that it
 # finds there say how each window's sums change, through one table.
 #
-# Counters do not start at 0, but at their cell's section of that table.
+# Counters do not start at 0, but at their cell's section of that table. Windows of up to 255 pairs
+# have counters of a byte instead: see byte_lanes.pxd.
 
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
+from cypix_ext.window.byte_lanes cimport (
+    BYTE_GAINS, MOST_BYTE_PAIRS, ByteLanes, add_byte_changes, exchange_bytes, open_byte_lanes,
+)
 from cypix_ext.window.counts cimport LOG_BITS, TABLED_COUNTS, Counts
 from cypix_ext.window.hints cimport Specialised, prefetch
 from cypix_ext.window.strip cimport (
@@ -33,14 +37,16 @@ ctypedef uint16_t[LANES] Vector
 
 
 cdef struct Lanes:
+    bint in_bytes  # then `bytes` has the counters, in place of the next three
+    ByteLanes bytes
     uint16_t* counters  # `pitch` for each cell
-    Py_ssize_t pitch
     const int64_t* gains[2]
+    bint prefetches
+    Py_ssize_t pitch
     # Where the counters of each pair's cell start. Each plane of each box has a ring of rows.
     uint32_t* places
     uint32_t* no_pairs
     Py_ssize_t row_pitch
-    bint prefetches
     Vector* found  # by pair: the counts that the entering one found, and the leaving one left
     int64_t* changes
     uint16_t* highest
@@ -60,17 +66,25 @@ cdef inline void* open_lanes(Strip* strip, const Counts* counts, const int64_t* 
     cdef Lanes* lanes = <Lanes*>allocate(strip, sizeof(Lanes), 1)
     cdef Py_ssize_t cell, x, k, rows = 0, columns = most_columns(strip)
     lanes.pitch = whole_vectors(columns - strip.width + 1, LANES) + 2 * LANES
-    lanes.counters = <uint16_t*>allocate(strip, counts.cells * lanes.pitch, sizeof(uint16_t))
-    for cell in range(counts.diagonal + 1):
-        for x in range(lanes.pitch):
-            lanes.counters[cell * lanes.pitch + x] = DIAGONAL if cell else GAINS - 1
-    lanes.gains[0], lanes.gains[1] = gains, gains + GAINS
     for k in range(counts.box_count):
         rows += counts.boxes[k].depth * (counts.boxes[k].height + 1)
     lanes.row_pitch = whole_vectors(columns, 32)
     lanes.no_pairs = <uint32_t*>allocate(strip, (1 + rows) * lanes.row_pitch, sizeof(uint32_t))
     lanes.places = lanes.no_pairs + lanes.row_pitch
     lanes.prefetches = counts.cells * lanes.pitch > CACHED_COUNTERS
+    lanes.in_bytes = counts.pairs <= MOST_BYTE_PAIRS and not counts.peaks
+    if lanes.in_bytes:
+        lanes.bytes.counters = <uint8_t*>allocate(strip, counts.cells * lanes.pitch, 1)
+        lanes.bytes.gains[0] = <const int32_t*>(gains + 2 * GAINS)
+        lanes.bytes.gains[1] = lanes.bytes.gains[0] + BYTE_GAINS
+        lanes.bytes.prefetches = lanes.prefetches
+        open_byte_lanes(&lanes.bytes, strip, lanes.pitch)
+        return lanes
+    lanes.counters = <uint16_t*>allocate(strip, counts.cells * lanes.pitch, sizeof(uint16_t))
+    for cell in range(counts.diagonal + 1):
+        for x in range(lanes.pitch):
+            lanes.counters[cell * lanes.pitch + x] = DIAGONAL if cell else GAINS - 1
+    lanes.gains[0], lanes.gains[1] = gains, gains + GAINS
     lanes.found = <Vector*>allocate(strip, lanes.pitch, 2 * sizeof(Vector))
     lanes.changes = <int64_t*>allocate(strip, columns, sizeof(int64_t))
     lanes.highest = <uint16_t*>allocate(strip, 2 * lanes.pitch, sizeof(uint16_t))
@@ -160,7 +174,7 @@ cdef inline void add_changes(
             logs[x] += <int32_t>changes[x]
     if squares:
         for x in range(windows):
-            squares[x] += <int32_t>(<unsigned long long>(changes[x] + 0x80000000LL) >> 32)
+            squares[x] += <int32_t>(<uint64_t>(changes[x] + 0x80000000LL) >> 32)
 
 
 cdef inline void exchange_row(
@@ -173,13 +187,18 @@ cdef inline void exchange_row(
     cdef bint summing = entering != lanes.no_pairs
     while start < box_width:
         width = min(box_width - start, <Py_ssize_t>LANES)
-        exchange(lanes, entering + start, leaving + start, width, windows)
-        if summing and (counts.logs[0] or counts.squares):
-            look_up(lanes, lanes.gains[0], width, windows)
-            add_changes(lanes.changes, windows, counts.logs[0], counts.squares)
-        if summing and counts.logs[1]:
-            look_up(lanes, lanes.gains[1], width, windows)
-            add_changes(lanes.changes, windows, counts.logs[1], NULL)
+        if lanes.in_bytes:
+            exchange_bytes(&lanes.bytes, entering + start, leaving + start, width, windows)
+            if summing:
+                add_byte_changes(&lanes.bytes, counts, width, windows)
+        else:
+            exchange(lanes, entering + start, leaving + start, width, windows)
+            if summing and (counts.logs[0] or counts.squares):
+                look_up(lanes, lanes.gains[0], width, windows)
+                add_changes(lanes.changes, windows, counts.logs[0], counts.squares)
+            if summing and counts.logs[1]:
+                look_up(lanes, lanes.gains[1], width, windows)
+                add_changes(lanes.changes, windows, counts.logs[1], NULL)
         start += width
 
 
@@ -189,13 +208,25 @@ cdef inline uint32_t* ring_row(
     return lanes.places + (ring + y % (box.height + 1)) * lanes.row_pitch
 
 
+cdef inline void place_row(
+    const Counts* counts, const number_t* numbers, Py_ssize_t count, uint32_t* places
+) noexcept nogil:
+    # Counters of a byte start later by their cell's weight, so that a place tells the weight too.
+    cdef const Lanes* lanes = <Lanes*>counts.state
+    cdef uint32_t pitch = <uint32_t>lanes.pitch
+    cdef number_t weight, diagonal = counts.diagonal, kept = 3 if lanes.in_bytes else 0
+    cdef Py_ssize_t x
+    for x in range(whole_vectors(count, 32)):
+        weight = (numbers[x] != 0) + (<number_t>(numbers[x] - 1) < diagonal)
+        places[x] = numbers[x] * pitch + (weight & kept)
+
+
 cdef inline int move_lanes(
     Strip* strip, Counts* counts, Py_ssize_t top, Py_ssize_t first, number_t* numbers
 ) except -1 nogil:
     # Move down a row, to the windows that start at `top`. No row before `first` was counted.
     cdef Lanes* lanes = <Lanes*>counts.state
-    cdef Py_ssize_t k, z, x, bottom, ring = 0
-    cdef uint32_t pitch = <uint32_t>lanes.pitch
+    cdef Py_ssize_t k, z, bottom, ring = 0
     cdef uint32_t* entering
     cdef const uint32_t* leaving
     cdef const Box* box
@@ -207,8 +238,7 @@ cdef inline int move_lanes(
                 number_row(strip, box, counts.key, z, bottom, numbers)
                 entering = ring_row(lanes, box, ring, bottom)
                 leaving = ring_row(lanes, box, ring, top - 1) if top > first else lanes.no_pairs
-                for x in range(whole_vectors(columns_under(strip, box.width), 32)):
-                    entering[x] = numbers[x] * pitch
+                place_row(counts, numbers, columns_under(strip, box.width), entering)
                 exchange_row(strip, counts, entering, leaving, box.width)
                 spend(strip, strip.windows * box.width)
             ring += box.height + 1

@@ -20,6 +20,7 @@ from cypix_ext.window.vectors cimport (
 
 cdef enum:
     MOST_MATCHED_PAIRS = 127
+    MOST_UNROLLED = 6  # rows that stay
     GAIN_BYTES = 3
     RESIDUAL_BIAS = 1 << 23  # makes the gains of the residual positive
     ENTERING = 0
@@ -150,6 +151,11 @@ cdef inline Specialised find_counts_by(
     cdef Probes probes
     cdef Bytes valid[2]
     cdef int byte
+    cdef const uint8_t* unrolled[MOST_UNROLLED]  # a copy that no store of bytes can alias
+    if staying <= MOST_UNROLLED:
+        for place in range(staying):
+            unrolled[place] = m.staying[place]
+        m.staying = unrolled
     while x < count:
         for side in range(2):
             row = m.moving[side] + layer * m.row_bytes + x
@@ -173,7 +179,7 @@ cdef inline Specialised find_counts_by(
 cdef inline Specialised find_counts(const Matches* m, Py_ssize_t count, int size) noexcept nogil:
     # The boxes of windows from 5 x 5 to 7 x 7 get unrolled loops.
     cdef Py_ssize_t layer, staying = (m.height - 1) * m.layers
-    if m.layers > 1 or size > 2 or not 3 <= staying <= 6:
+    if m.layers > 1 or size > 2 or not 3 <= staying <= MOST_UNROLLED:
         for layer in range(m.layers):
             find_counts_by(m[0], layer, count, staying, size)
     elif staying == 3:

@@ -8,9 +8,10 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from cypix_ext.common cimport level_t
-from cypix_ext.window cimport boxes, counts, lanes, matches, walk
+from cypix_ext.window cimport boxes, byte_lanes, counts, lanes, matches, walk
 from cypix_ext.window.across cimport runs_of
 from cypix_ext.window.boxes cimport BoxScratch, BoxSum, BoxSums
+from cypix_ext.window.byte_lanes cimport BYTE_GAINS, fill_byte_gains
 from cypix_ext.window.counters cimport (
     Counter, find_flat_logs, move_counts, open_counter, write_rows,
 )
@@ -34,19 +35,22 @@ RECIPROCAL, TABLE = boxes.RECIPROCAL, boxes.TABLE
 MOST_MATCHED_PAIRS, MOST_LANE_PAIRS = matches.MOST_MATCHED_PAIRS, lanes.MOST_LANE_PAIRS
 MOST_LISTED_CELLS = walk.MOST_LISTED_CELLS
 BYTES_A_VECTOR, SPARE_LEVELS = VECTOR_BYTES, SLACK
-TABLE_LENGTH = 2 * TABLED_COUNTS + 2 * lanes.GAINS
+TABLE_LENGTH = 2 * TABLED_COUNTS + 2 * lanes.GAINS + BYTE_GAINS
+MOST_BYTE_PAIRS = byte_lanes.MOST_BYTE_PAIRS
 
 
 def fill_tables(int64_t[::1] tables not None):
     """Fill `TABLE_LENGTH` zeros with both parts of n log n, and then with their gains."""
     cdef Py_ssize_t part, n
     cdef int64_t* logs
+    cdef int32_t* byte_gains = <int32_t*>&tables[2 * TABLED_COUNTS + 2 * lanes.GAINS]
     with nogil:
         for part in range(2):
             logs = &tables[part * TABLED_COUNTS]
             for n in range(TABLED_COUNTS):
                 logs[n] = rounded_log(n, part)
             lanes.fill_gains(logs, part, &tables[2 * TABLED_COUNTS + part * lanes.GAINS])
+            fill_byte_gains(logs, byte_gains + part * BYTE_GAINS)
 
 
 def pad(

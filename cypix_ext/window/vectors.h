@@ -9,12 +9,18 @@
  *   add_to_sums, store_sums                    a 16-bit sum for each byte, from no_sums()
  *
  * Words are sixteen 16-bit counters, with load, store, add, and the greater as unsigned or signed.
+ * A Half is sixteen bytes, with load, store and add.
+ *
+ *   interleave(low, high)                      words of a byte from each Half
+ *   weigh_bytes(words, weights)                the sum of each word's two bytes, times the two
+ *                                              signed bytes of its weight
  */
 #ifndef CYPIX_VECTORS_H
 #define CYPIX_VECTORS_H
 #include <stdint.h>
 #include <string.h>
 
+#define WORDS 16
 #define CYPIX_EACH(result, value) \
     { int i; for (i = 0; i < 16; i++) result.at[i] = (value); return result; }
 
@@ -115,17 +121,32 @@ static inline Sums bytes_add_to_sums(Sums s, Bytes b) CYPIX_EACH(s, s.at[i] + b.
 
 #if defined(__AVX2__)
 typedef __m256i Words;
+typedef __m128i Half;
+#define half_add _mm_add_epi8
+#define interleave(low, high) \
+    _mm256_set_m128i(_mm_unpackhi_epi8(low, high), _mm_unpacklo_epi8(low, high))
+#define weigh_bytes _mm256_maddubs_epi16
 #define words_add _mm256_add_epi16
 #define words_max _mm256_max_epu16
 #define words_signed_max _mm256_max_epi16
 #else
 typedef struct { uint16_t at[16]; } Words;
+typedef struct { uint8_t at[16]; } Half;
+static inline Half half_add(Half a, Half b) CYPIX_EACH(a, a.at[i] + b.at[i])
+static inline Words interleave(Half low, Half high) {
+    Words w;
+    CYPIX_EACH(w, low.at[i] | high.at[i] << 8)
+}
+static inline Words weigh_bytes(Words w, Words by)
+    CYPIX_EACH(w, (w.at[i] & 255) * (int8_t)by.at[i] + (w.at[i] >> 8) * (int8_t)(by.at[i] >> 8))
 static inline Words words_add(Words a, Words b) CYPIX_EACH(a, a.at[i] + b.at[i])
 static inline Words words_max(Words a, Words b) CYPIX_EACH(a, a.at[i] > b.at[i] ? a.at[i] : b.at[i])
 static inline Words words_signed_max(Words a, Words b)
     CYPIX_EACH(a, (int16_t)a.at[i] > (int16_t)b.at[i] ? a.at[i] : b.at[i])
 #endif
 
+static inline Half half_load(const uint8_t *at) { Half h; memcpy(&h, at, sizeof h); return h; }
+static inline void half_store(uint8_t *to, Half h) { memcpy(to, &h, sizeof h); }
 static inline Words words_load(const uint16_t *at) { Words w; memcpy(&w, at, sizeof w); return w; }
 static inline void words_store(uint16_t *to, Words w) { memcpy(to, &w, sizeof w); }
 static inline Bytes bytes_load(const uint8_t *at) { Bytes b; memcpy(&b, at, sizeof b); return b; }

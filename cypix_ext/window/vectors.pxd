@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t, uint16_t
 
 
 cdef extern from "window/vectors.h" nogil:
-    enum: VECTOR_BYTES
+    enum: VECTOR_BYTES, WORDS
 
     ctypedef struct Bytes:
         pass
@@ -34,3 +34,12 @@ cdef extern from "window/vectors.h" nogil:
     Words words_add(Words, Words)
     Words words_max(Words, Words)
     Words words_signed_max(Words, Words)
+
+    ctypedef struct Half:
+        pass
+
+    Half half_load(const uint8_t*)
+    void half_store(uint8_t*, Half)
+    Half half_add(Half, Half)
+    Words interleave(Half, Half)
+    Words weigh_bytes(Words, Words)
