@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cypix
-from cypix.features import CLBP, GLCM, LBP, RDM, BoxMeans, Derivatives, named
+from cypix._core import large_regions
+from cypix.features import CLBP, GLCM, LBP, RDM, BoxMeans, Derivatives, FirstOrder, named
 
 
 @pytest.fixture(scope="module")
@@ -166,3 +167,31 @@ def test_names_stand_for_features():
 def test_bad_arguments(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(np.eye(4))
+
+
+@pytest.mark.parametrize("shape", [(96, 128), (6, 32, 64)])
+def test_regions_of_a_large_image_are_read_in_parts(photo, shape, monkeypatch, tile_bytes):
+    class File:
+        def __init__(self, values):
+            self.values, self.shape, self.dtype = values, values.shape, values.dtype
+
+        def __getitem__(self, box):
+            read.append(self.values[box].size)
+            return self.values[box]
+
+    image = np.ma.masked_less(np.stack([photo, photo[::-1]]).reshape(2, *shape) * 1.5, 70)
+    y, x = np.indices(shape)[-2:]
+    labels = np.where(x < y, 500, (y // 7 * 31 + x // 5) % 499 * (x % 20 < 15)).astype("i2")
+    features = [GLCM(), RDM(max_distance=2), GLCM(features="mean", bin_width=9), FirstOrder()]
+    options = {"channel_axis": 0, "volume": len(shape) == 3}
+    expected, read = cypix.measure(image, features, labels=labels, **options), []
+    monkeypatch.setattr(large_regions, "PART_PIXELS", 700)
+    tile_bytes(20_000)
+    found = cypix.measure(File(image), features, labels=File(labels), **options)
+    for name, column in expected.items():
+        assert_allclose(found[name], column, rtol=1e-9, atol=1e-12)
+    read.clear()
+    cypix.measure(
+        File(image), GLCM(offsets=[(0, 0, 1)[-len(shape) :]]), labels=File(labels), **options
+    )
+    assert np.median(read) < labels.size / 4

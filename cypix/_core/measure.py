@@ -13,7 +13,7 @@ import numpy as np
 
 from cypix._core.image import Band, Tile, around
 from cypix._core.labelled import LabelledBand
-from cypix._core.threads import checkpoint, run, stage
+from cypix._core.threads import checkpoint, run, stages
 from cypix._core.tiles import Cost
 from cypix._core.types import Array, Points, Progress
 from cypix_ext.window import linear_scores
@@ -157,10 +157,7 @@ class Joined(Measure):
         return zip(self.measures, self.spans, strict=True)
 
     def _stages(self, progress: Progress) -> Iterator[tuple[Measure, Progress]]:
-        count = len(self.measures)
-        return (
-            (m, stage(progress, i / count, (i + 1) / count)) for i, m in enumerate(self.measures)
-        )
+        return zip(self.measures, stages(progress, len(self.measures)), strict=True)
 
     def of_band(self, band: Band, workers: int = 1, progress: Progress = None) -> Array:
         parts = [each.of_band(band, workers, part) for each, part in self._stages(progress)]

@@ -7,7 +7,8 @@ import numpy as np
 
 from cypix._core.checks import check_choice
 from cypix._core.image import Band
-from cypix._core.labelled import LabelledBand, levels_of_band
+from cypix._core.labelled import levels_of_band
+from cypix._core.large_regions import labelled_pixels, parts_of
 from cypix._core.levels import Levels, RowLevels
 from cypix._core.limits import exact_range, range_without_outliers, shared_limits, union
 from cypix._core.regions import Regions
@@ -80,12 +81,7 @@ class Survey:
         if self.regions is None:
             yield from self.bands
             return
-        for band, regions in zip(self.bands, self.regions, strict=True):
-            tile = band.read()
-            if regions.areas().sum() == tile.pixels.size:
-                yield Band(tile.pixels, tile.valid)
-            else:
-                yield Band(tile.pixels, regions.numbers(tile.valid) >= 0)
+        yield from map(labelled_pixels, self.bands, self.regions)
 
     def pictures(self) -> list[Band]:
         """`measured`, with each plane of a volume as a band of its own."""
@@ -129,7 +125,8 @@ class Survey:
         return [
             each
             for band, regions in zip(self.bands, self.regions, strict=True)
-            for each in LabelledBand(band.read(), regions).levels_by_region(levels)[1]
+            for part in parts_of(regions)
+            for each in part.read(band).levels_by_region(levels)[1]
         ]
 
     def _check_one_scale(self) -> None:

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cypix._core.image import Image, Tile, as_images, is_batch, one_each
+from cypix._core.image import Band, Image, Tile, as_images, is_batch, one_each
 from cypix._core.labelled import LabelledBand
+from cypix._core.large_regions import Part, list_regions, parts_of
 from cypix._core.measure import Measure
 from cypix._core.preparation import (
     FeatureLike,
@@ -18,9 +19,9 @@ from cypix._core.preparation import (
     prepare_all,
     surveys,
 )
-from cypix._core.regions import Regions, find_regions
+from cypix._core.regions import Regions
 from cypix._core.survey import Purpose, Survey, check_in_plane
-from cypix._core.threads import run, stage
+from cypix._core.threads import run, stage, stages
 from cypix._core.tiles import Cost, scan_tiles, sharing_validity
 from cypix._core.types import Array, ChannelAxis, ImageLike, Progress
 
@@ -141,7 +142,7 @@ class Rows(NamedTuple):
         found: dict[object, Regions] = {}  # frames often share one label image
         for array, image in zip(each, checked, strict=True):
             if (id(array), image.shape) not in found:
-                found[id(array), image.shape] = find_regions(
+                found[id(array), image.shape] = list_regions(
                     image.aligned("labels", array), image.shape
                 )
         return cls(
@@ -189,31 +190,59 @@ class Rows(NamedTuple):
     def _of_image(
         self, number: int, measures: Sequence[Measure], workers: int, progress: Progress
     ) -> Array:
-        image, values = self.images[number], []
-        if self.regions is None and image.channel_axis is None:
-            return measures[0].of_band(image.bands[0], workers, stage(progress, 0, 1))
-        for i, (each, band) in enumerate(zip(measures, image.bands, strict=True)):
-            part = stage(progress, i / len(measures), (i + 1) / len(measures))
-            if self.regions is None:
-                values.append(each.of_band(band, workers, part))
-            else:
-                labelled = LabelledBand(band.read(), self.regions[number])
-                values.append(each.of_regions(labelled, workers, part))
-        if image.channel_axis is None:
-            return values[0]
-        return np.stack(values, 0 if self.regions is None else 1)
+        image = self.images[number]
+        if self.regions is None:
+            if image.channel_axis is None:
+                return measures[0].of_band(image.bands[0], workers, stage(progress, 0, 1))
+            tasks = zip(measures, image.bands, stages(progress, len(measures)), strict=True)
+            return np.stack([each.of_band(band, workers, share) for each, band, share in tasks])
+        parts = parts_of(self.regions[number])
+        shares = stages(progress, len(parts) * len(measures))
+        rows = [
+            [
+                _of_part(each, band, part, workers, next(shares))
+                for each, band in zip(measures, image.bands, strict=True)
+            ]
+            for part in parts
+        ]
+        joined = [bands[0] if image.channel_axis is None else np.stack(bands, 1) for bands in rows]
+        return _in_order(joined, parts)
+
+
+def _of_part(measure: Measure, band: Band, part: Part, workers: int, progress: Progress) -> Array:
+    if part.is_streamed:
+        return measure.of_band(part.masked(band), workers, progress)[None]
+    return measure.of_regions(part.read(band), workers, progress)
+
+
+def _in_order(rows: Sequence[Array], parts: Sequence[Part]) -> Array:
+    """The rows of each part, as one array in the order of the regions."""
+    if len(parts) == 1:
+        return rows[0]
+    return np.concatenate(rows)[np.argsort(np.r_[*(part.numbers for part in parts)])]
 
 
 def _counts(image: Image, regions: Regions | None, workers: int) -> Array:
     if all(band.is_all_valid for band in image.bands):
         return np.array([np.prod(image.shape)]) if regions is None else regions.areas()
     if regions is None:
-        cost = Cost((0,) * len(image.shape))
-        return np.array([sum(scan_tiles(image.bands, _count_valid, cost, workers=workers))])
-    tile = image.bands[0].read()
+        return _count_in_tiles(image.bands, workers)
+    parts = parts_of(regions)
+    return _in_order([_count_in_part(image, part, workers) for part in parts], parts)
+
+
+def _count_in_part(image: Image, part: Part, workers: int) -> Array:
+    if part.is_streamed:
+        return _count_in_tiles([part.masked(band) for band in image.bands], workers)
+    tile = image.bands[0].read(part.box)
     for band in image.bands[1:]:
-        tile = sharing_validity([tile, band.read()])[0]
-    return LabelledBand(tile, regions).counts()
+        tile = sharing_validity([tile, band.read(part.box)])[0]
+    return LabelledBand(tile, part.regions).counts()
+
+
+def _count_in_tiles(bands: Sequence[Band], workers: int) -> Array:
+    cost = Cost((0,) * len(bands[0].shape))
+    return np.array([sum(scan_tiles(bands, _count_valid, cost, workers=workers))])
 
 
 def _count_valid(*tiles: Tile) -> int:

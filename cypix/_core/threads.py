@@ -93,6 +93,11 @@ def stage(progress: Progress, start: float, stop: float) -> Progress:
     return lambda done: progress(min(start + (stop - start) * done, stop) if done < 1 else stop)
 
 
+def stages(progress: Progress, count: int) -> Iterator[Progress]:
+    """A callback for each of `count` equal parts of a job."""
+    return (stage(progress, i / count, (i + 1) / count) for i in range(count))
+
+
 def _check_progress(progress: Any) -> None:
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function of the share done, not {progress!r}")
