@@ -12,6 +12,7 @@ from cypix.features.ibsi.windows import PIXELS_A_CALL, Padded, WindowKernel
 from cypix_ext.ibsi import run_windows, window_batches
 
 MOST_ENTRIES = 2**22  # in a table by level and size; with more, `Counts` takes each window alone
+MOST_SPREAD = 2**11  # pixels; in larger windows, union-find beats the spreading of labels
 MOST_PLACES = 2**16  # the kernels count a window's pixels in 16 bits
 
 
@@ -25,7 +26,7 @@ def fastest_counts(
     if window and _batch_canvas((1, *window)[-3:], directions)[-1] <= MOST_PLACES:
         if family == "glrlm" and math.prod(_run_table(bins, directions, window)) <= MOST_ENTRIES:
             return SlidingRuns
-        is_batched = family in ("glszm", "gldm")
+        is_batched = family == "gldm" or (family == "glszm" and math.prod(window) <= MOST_SPREAD)
         if is_batched and math.prod(_batch_table(family, bins, directions, window)) <= MOST_ENTRIES:
             return BatchedWindows
     return Counts

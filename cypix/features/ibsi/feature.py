@@ -53,12 +53,12 @@ class FirstOrder(_Counted):
         window: The odd side of the window around each pixel, or a side for each axis. It matters
             only for maps and pixel classifiers.
         features: A name or a list of names from `FirstOrder.names`. None and "all" give every one.
-        bins: The number of grey levels, their edges, or None for a level for each integer.
-        bin_width: A fixed width of the grey levels, in the data's units, in place of `bins`.
-            Without `limits`, each image or region of a table starts at its own least value.
-        limits: The (low, high) that the levels span, or a pair for each band. "region" is the range
-            of each image or region. By default, (0, 255) for uint8, and otherwise the range of the
-            data without its outliers.
+        bins: The number of equal grey-level bins; their edges; or None to take each whole number
+            as a level.
+        bin_width: Instead of `bins`, a fixed width of the bins, in the image's units.
+        limits: (low, high) of the grey levels, or a pair for each band; values outside clip. The
+            default is (0, 255) for uint8, and otherwise the range of the measured values without
+            far outliers. "region" gives each image or region its own range.
 
     Example:
         >>> feature = FirstOrder(features="mean", bins=None)
@@ -106,12 +106,12 @@ class GLRLM(_Counted):
         window: The odd side of the window around each pixel, or a side for each axis. It matters
             only for maps and pixel classifiers.
         features: A name or a list of names from `GLRLM.names`. None and "all" give every one.
-        bins: The number of grey levels, their edges, or None for a level for each integer.
-        bin_width: A fixed width of the grey levels, in the data's units, in place of `bins`.
-            Without `limits`, each image or region of a table starts at its own least value.
-        limits: The (low, high) that the levels span, or a pair for each band. "region" is the range
-            of each image or region. By default, (0, 255) for uint8, and otherwise the range of the
-            data without its outliers.
+        bins: The number of equal grey-level bins; their edges; or None to take each whole number
+            as a level.
+        bin_width: Instead of `bins`, a fixed width of the bins, in the image's units.
+        limits: (low, high) of the grey levels, or a pair for each band; values outside clip. The
+            default is (0, 255) for uint8, and otherwise the range of the measured values without
+            far outliers. "region" gives each image or region its own range.
         combine: "mean" averages each feature over the directions, and "merge" counts all of them
             in one matrix.
 
@@ -157,12 +157,12 @@ class GLSZM(_Counted):
         window: The odd side of the window around each pixel, or a side for each axis. It matters
             only for maps and pixel classifiers.
         features: A name or a list of names from `GLSZM.names`. None and "all" give every one.
-        bins: The number of grey levels, their edges, or None for a level for each integer.
-        bin_width: A fixed width of the grey levels, in the data's units, in place of `bins`.
-            Without `limits`, each image or region of a table starts at its own least value.
-        limits: The (low, high) that the levels span, or a pair for each band. "region" is the range
-            of each image or region. By default, (0, 255) for uint8, and otherwise the range of the
-            data without its outliers.
+        bins: The number of equal grey-level bins; their edges; or None to take each whole number
+            as a level.
+        bin_width: Instead of `bins`, a fixed width of the bins, in the image's units.
+        limits: (low, high) of the grey levels, or a pair for each band; values outside clip. The
+            default is (0, 255) for uint8, and otherwise the range of the measured values without
+            far outliers. "region" gives each image or region its own range.
 
     Example:
         >>> feature = GLSZM(features="zone_percentage", bins=None)
@@ -190,12 +190,12 @@ class GLDM(_Counted):
         window: The odd side of the window around each pixel, or a side for each axis. It matters
             only for maps and pixel classifiers.
         features: A name or a list of names from `GLDM.names`. None and "all" give every one.
-        bins: The number of grey levels, their edges, or None for a level for each integer.
-        bin_width: A fixed width of the grey levels, in the data's units, in place of `bins`.
-            Without `limits`, each image or region of a table starts at its own least value.
-        limits: The (low, high) that the levels span, or a pair for each band. "region" is the range
-            of each image or region. By default, (0, 255) for uint8, and otherwise the range of the
-            data without its outliers.
+        bins: The number of equal grey-level bins; their edges; or None to take each whole number
+            as a level.
+        bin_width: Instead of `bins`, a fixed width of the bins, in the image's units.
+        limits: (low, high) of the grey levels, or a pair for each band; values outside clip. The
+            default is (0, 255) for uint8, and otherwise the range of the measured values without
+            far outliers. "region" gives each image or region its own range.
 
     Example:
         >>> feature = GLDM(features="large_dependence_emphasis", bins=None)
@@ -224,12 +224,12 @@ class NGTDM(_Counted):
         window: The odd side of the window around each pixel, or a side for each axis. It matters
             only for maps and pixel classifiers.
         features: A name or a list of names from `NGTDM.names`. None and "all" give every one.
-        bins: The number of grey levels, their edges, or None for a level for each integer.
-        bin_width: A fixed width of the grey levels, in the data's units, in place of `bins`.
-            Without `limits`, each image or region of a table starts at its own least value.
-        limits: The (low, high) that the levels span, or a pair for each band. "region" is the range
-            of each image or region. By default, (0, 255) for uint8, and otherwise the range of the
-            data without its outliers.
+        bins: The number of equal grey-level bins; their edges; or None to take each whole number
+            as a level.
+        bin_width: Instead of `bins`, a fixed width of the bins, in the image's units.
+        limits: (low, high) of the grey levels, or a pair for each band; values outside clip. The
+            default is (0, 255) for uint8, and otherwise the range of the measured values without
+            far outliers. "region" gives each image or region its own range.
 
     Example:
         >>> feature = NGTDM(features="coarseness", bins=None)
@@ -264,12 +264,12 @@ def radiomics(
     Args:
         window: The odd side of the window around each pixel, or a side for each axis. It matters
             only for maps and pixel classifiers.
-        bins: The number of grey levels, their edges, or None for a level for each integer.
-        bin_width: A fixed width of the grey levels, in the data's units, in place of `bins`.
-            Without `limits`, each image or region of a table starts at its own least value.
-        limits: The (low, high) that the levels span, or a pair for each band. "region" is the range
-            of each image or region. By default, (0, 255) for uint8, and otherwise the range of the
-            data without its outliers.
+        bins: The number of equal grey-level bins; their edges; or None to take each whole number
+            as a level.
+        bin_width: Instead of `bins`, a fixed width of the bins, in the image's units.
+        limits: (low, high) of the grey levels, or a pair for each band; values outside clip. The
+            default is (0, 255) for uint8, and otherwise the range of the measured values without
+            far outliers. "region" gives each image or region its own range.
         combine: For `GLCM` and `GLRLM`: "mean" averages each feature over the directions, and
             "merge" counts all of them in one matrix.
 
