@@ -96,10 +96,9 @@ def rows() -> Iterator[Row]:
 
     box = ct[5:21, 20:68, 20:68].copy()
     inside = np.ones(box.shape, bool)
-    inside[0, 0, 0] = False  # flash-radiomics refuses a mask without background
     for family, target in MAP_TARGETS.items():
         chosen = features.named(family, window=5, bins=32, limits="region")
-        ours = partial(cypix.measure_map, box, chosen, mask=inside, volume=True)
+        ours = partial(cypix.measure_map, box, chosen, volume=True)
         peer = flash(box, inside, [family], maps=True, binCount=32, kernelRadius=2)
         job = f"{type(chosen[0]).__name__} maps, 5x5x5, 32 bins"
         each = [best_time(call, 0.3) / box.size for call in (ours, peer)]

@@ -161,6 +161,7 @@ def test_slabs_and_large_regions_change_no_bits(photo, monkeypatch, shape, in_pl
     monkeypatch.setattr(counts, "SLAB_PIXELS", 1)
     monkeypatch.setattr(counts, "LARGE_REGION", 1)
     monkeypatch.setattr(statistics, "LARGE_REGION", 1)
+    monkeypatch.setattr(statistics, "LONGEST_SORT", 1000)
     for read in (1, 5000):
         monkeypatch.setattr(slabs, "READ_PIXELS", read)
         for each in (None, labels):

@@ -11,6 +11,7 @@ from cypix._core.image import Band, Tile
 from cypix._core.labelled import LabelledBand
 from cypix._core.levels import for_level_kernels
 from cypix._core.regions import schedule
+from cypix._core.threads import checkpoint
 from cypix._core.tiles import Cost, scan_tiles
 from cypix._core.types import Array, Progress
 from cypix.features.ibsi.counts import LARGE_REGION
@@ -18,6 +19,7 @@ from cypix.features.ibsi.windows import PIXELS_A_CALL, Padded, SetMeasure, Windo
 from cypix_ext.ibsi import first_order as kernels
 
 NANOSECONDS_A_VALUE = 5  # to gather, sort and describe it
+LONGEST_SORT = 2**23  # values, which take about a tenth of a second
 
 
 class Statistics(SetMeasure):
@@ -44,7 +46,8 @@ class Statistics(SetMeasure):
             row[0, filled : filled + part.size] = part.ravel()
             filled += part.size
         if filled:
-            _describe(row[:, :filled], values[None])
+            _sort_in_steps(row[0, :filled])
+            kernels.describe_rows(row[:, :filled], values[None])
         return values[self.kept]
 
     def of_regions(
@@ -104,6 +107,17 @@ class Statistics(SetMeasure):
 def _describe(rows: Array, out: Array) -> None:
     rows.sort()
     kernels.describe_rows(rows, out)
+
+
+def _sort_in_steps(values: Array) -> None:
+    """Sort in place, in calls that are short enough for Ctrl-C."""
+    checkpoint()
+    if values.size <= LONGEST_SORT:
+        values.sort()
+        return
+    values.partition(half := values.size // 2)
+    _sort_in_steps(values[:half])
+    _sort_in_steps(values[half:])
 
 
 def _exact_float(dtype: np.dtype[np.generic]) -> type[np.floating]:
