@@ -13,7 +13,7 @@ from cypix._core.threads import checkpoint
 from cypix._core.tiles import Cost
 from cypix._core.types import Array
 from cypix._core.windows import BoxSum, Count, Matrix, WindowPlan
-from cypix.features.ibsi.statistics import least_of
+from cypix.features.ibsi.statistics import is_narrow, least_of
 from cypix.features.ibsi.windows import Padded
 from cypix_ext.ibsi import first_order as kernels
 
@@ -67,10 +67,9 @@ class MomentWindows(Measure):
         return Cost(self.halo, 96, 20 + math.prod(self.window) / 2)
 
     def of_windows(self, tile: Tile, out: Planes) -> None:
-        is_narrow = tile.pixels.dtype.kind != "f" and tile.pixels.itemsize in self.plans
         # The sums of invalid pixels mean nothing, and float32 holds huge values as infinities.
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-            sums = self._box_sums(tile) if is_narrow else self._direct_sums(tile)
+            sums = self._box_sums(tile) if is_narrow(tile.pixels.dtype) else self._direct_sums(tile)
             for name, plane in zip(self.names, out, strict=True):
                 plane[...] = getattr(sums, name)()
 

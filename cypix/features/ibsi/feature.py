@@ -287,10 +287,10 @@ def radiomics(
         The definitions are the IBSI's (Zwanenburg et al. 2020), and the names of all but the
         co-occurrence features are pyradiomics's (van Griethuysen et al. 2017).
     """
-    settings = {"bins": bins, "bin_width": bin_width, "limits": limits}
-    return [
-        family(window, "all").set_params(
-            **settings, **({"combine": combine} if family in (GLCM, GLRLM) else {})
-        )
-        for family in RADIOMICS
+    features: list[Feature] = [
+        family(window, "all", bins=bins, bin_width=bin_width, limits=limits) for family in RADIOMICS
     ]
+    for feature in features:
+        if isinstance(feature, GLCM | GLRLM):
+            feature.combine = combine
+    return features

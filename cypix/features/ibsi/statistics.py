@@ -31,7 +31,7 @@ class Statistics(SetMeasure):
     def of_band(self, band: Band, workers: int = 1, progress: Progress = None) -> Array:
         values, size = np.full(self.computed, np.nan), math.prod(band.shape)
         cost = Cost((0,) * len(band.shape), 16, 2)
-        if band.dtype.kind != "f" and size > 4 * 256**band.dtype.itemsize:
+        if is_narrow(band.dtype) and size > 4 * 256**band.dtype.itemsize:
             # A histogram of 8 or 16 bits is smaller and quicker than the sorted values.
             tiles = scan_tiles(
                 [band], _histogram, cost, workers=workers, progress=progress, merge=operator.add
@@ -123,6 +123,11 @@ def _sort_in_steps(values: Array) -> None:
 def _exact_float(dtype: np.dtype[np.generic]) -> type[np.floating]:
     """The narrower of the two float types that holds the values. It sorts faster."""
     return np.float32 if np.can_cast(dtype, np.float32) else np.float64
+
+
+def is_narrow(dtype: np.dtype[np.generic]) -> bool:
+    """Whether a type holds whole numbers of 8 or 16 bits."""
+    return dtype.kind != "f" and dtype.itemsize <= 2
 
 
 def least_of(dtype: np.dtype[np.generic]) -> int:
