@@ -2,7 +2,7 @@
 
     python benchmarks/scale_raster.py [SIDE]
 
-At the full side of 20,000 it needs 4 GB of temporary disk, and 5 GB of memory for the check.
+At the full side of 20,000 it needs 15 GB of temporary disk, and 5 GB of memory for the check.
 """
 
 import subprocess
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,8 @@ import cypix
 ALLOWANCE = 500  # MB
 FEATURES = ["contrast", "entropy"]
 
+_CHECKED_ROWS = 512
+
 # A child inherits its parent's peak, so a small process stands between this one and the command.
 _METER = """
 import resource, subprocess, sys
@@ -30,7 +33,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def rows(side: int = 20_000) -> Iterator[Row]:
-    """Both commands on a 16-bit scene with nodata, in compressed strips: the harder layout."""
+    """The commands on a 16-bit scene with nodata, in compressed strips: the harder layout."""
     scene = photographs(side).astype(np.uint16) * 200 + 1
     scene[side // 3 : side // 2, : side // 4] = 0
     valid = scene > 0
@@ -57,6 +60,14 @@ def rows(side: int = 20_000) -> Iterator[Row]:
         _check(result, 1, model.predict(scene, mask=valid, workers=-1).filled(255))
         yield row
 
+        shares, top = Path(name, "probabilities.tif"), slice(0, _CHECKED_ROWS)
+        row = _measured(side, "predict", saved, source, "-o", result, "--probabilities", shares)
+        near = slice(0, 2 * _CHECKED_ROWS)  # all of them would not fit in memory
+        expected = model.predict_proba(scene[near], mask=valid[near], workers=-1)[top]
+        _check(shares, 1, expected[..., 0])
+        note = row.note.replace("every value", f"each of its first {_CHECKED_ROWS} rows")
+        yield replace(row, job=row.job.replace(",", " --probabilities,", 1), note=note)
+
 
 def _measured(side: int, *arguments: object) -> Row:
     start = time.perf_counter()
@@ -70,8 +81,8 @@ def _measured(side: int, *arguments: object) -> Row:
 
 def _check(path: Path, band: int, expected: np.ndarray) -> None:
     with rasterio.open(path) as file:
-        for top in range(0, file.height, 1024):
-            found = file.read(band, window=((top, min(top + 1024, file.height)), (0, file.width)))
+        for top in range(0, len(expected), 1024):
+            found = file.read(band, window=((top, min(top + 1024, len(expected))), (0, file.width)))
             np.testing.assert_array_equal(found, expected[top : top + 1024])
 
 

@@ -6,6 +6,8 @@ import io
 import shlex
 from pathlib import Path
 
+import pytest
+
 from cypix.cli import main
 
 
@@ -40,3 +42,8 @@ def contents():
 def table(path):
     with open(path, encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def assert_row(row, expected):
+    """A row of a table holds these numbers."""
+    assert {name: float(row[name]) for name in expected} == pytest.approx(expected, rel=1e-12)

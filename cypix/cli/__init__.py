@@ -1,4 +1,4 @@
-"""The `cypix` command. Needs the extra `cypix[cli]`."""
+"""The `cypix` command: it parses options, calls `cypix.workflows`, and prints."""
 
 import sys
 from collections.abc import Sequence
@@ -9,6 +9,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         from cypix.cli._app import run
     except ModuleNotFoundError as error:
-        print(f"cypix: the command needs {error.name}: pip install 'cypix[cli]'", file=sys.stderr)
+        advice = 'in a clone of cypix, run pip install ".[cli]"'
+        print(f"cypix: the command needs {error.name}: {advice}", file=sys.stderr)
+        return 1
+    except ImportError as error:  # a system library is missing, as on slim container images
+        print("cypix:", *str(error).split(), file=sys.stderr)
         return 1
     return run(arguments)

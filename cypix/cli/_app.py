@@ -12,59 +12,63 @@ import rasterio
 from PIL import Image
 
 import cypix
-from cypix.cli._cluster import cluster
-from cypix.cli._features import features
-from cypix.cli._job import Job, complain
-from cypix.cli._map import map_
-from cypix.cli._predict import predict
-from cypix.cli._train import train
+from cypix.cli._console import Console, complain
+from cypix.cli._measuring import features, map_, objects
+from cypix.cli._modelling import cluster, evaluate, info, predict, train
 from cypix.io._errors import reason
+from cypix.io._label_uses import LabelOptionError
+from cypix.workflows._errors import JobWarning, SettingsError
 
 _GDAL_CACHE_BYTES = 160_000_000  # its default is a share of all memory
 _MAX_PICTURE_PIXELS = 1_000_000_000
 
+_FAILED, _WRONG_USAGE, _INTERRUPTED = 1, 2, 130
+
 
 @click.group(
-    commands=[features, map_, train, predict, cluster],
+    commands=[features, map_, objects, train, predict, evaluate, info, cluster],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(cypix.__version__, message="cypix %(version)s")
 def commands() -> None:
     """Measure texture, and classify pixels and images.
 
-    Reads PNG, JPEG, BMP, GIF, TIFF, GeoTIFF and .npy at full depth. A file's bands are the
-    channels of each of its full-size pages. Transparent pixels and nodata are left out.
+    Reads PNG, JPEG, BMP, GIF, TIFF, GeoTIFF, JPEG 2000, ENVI, VRT, NIfTI, NRRD and .npy at full
+    depth. Transparent pixels and nodata are left out. An image may be one file for each band,
+    joined by commas: red.tif,nir.tif.
     """
 
 
 def run(arguments: Sequence[str] | None) -> int:
     """Run a command. Whatever goes wrong becomes one line and a status."""
-    job = Job()
+    console = Console()
     try:
-        with _settings(), _stopping(job):
-            commands.main(arguments, "cypix", standalone_mode=False, obj=job)
+        with _settings(), _stopping(console):
+            commands.main(arguments, "cypix", standalone_mode=False, obj=console)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        return error.exit_code
+        return _WRONG_USAGE
     except click.UsageError as error:
         hint = f" (see {error.ctx.command_path} --help)" if error.ctx else ""
         complain(error.format_message().removesuffix(".") + hint)
-        return error.exit_code
+        return _WRONG_USAGE
     except (click.Abort, KeyboardInterrupt):
         complain("interrupted")
-        return 130
+        return _INTERRUPTED
     except Exception as error:
         name = getattr(error, "filename", None)
         complain(f"{name}: {reason(error)}" if name else reason(error))
-        return 1
-    return 1 if job.failures else 0
+        return _WRONG_USAGE if isinstance(error, SettingsError | LabelOptionError) else _FAILED
+    return _FAILED if console.failures else 0
 
 
 @contextmanager
 def _settings() -> Iterator[None]:
-    """Bound GDAL's memory, allow large pictures, and keep decoders' remarks off the screen."""
+    """Bound GDAL's memory, allow large pictures, and show a job's warnings but no decoder's."""
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
+        warnings.simplefilter("always", JobWarning)
+        warnings.showwarning = lambda message, *_, **__: complain(f"note: {message}")
         stack.enter_context(rasterio.Env(GDAL_CACHEMAX=_GDAL_CACHE_BYTES))
         stack.callback(logging.disable, logging.root.manager.disable)
         logging.disable()
@@ -78,15 +82,20 @@ class _Stopped(KeyboardInterrupt):
 
 
 @contextmanager
-def _stopping(job: Job) -> Iterator[None]:
-    """Have Ctrl-C or a request to terminate stop every thread, so that drafts are removed."""
+def _stopping(console: Console) -> Iterator[None]:
+    """Have Ctrl-C, a kill or a closed terminal stop every thread, so that drafts are removed."""
 
     def stop(*_: object) -> None:
-        job.stopped = True
-        raise _Stopped
+        if not console.stopped:  # a second signal must not cut the clean-up short
+            console.stopped = True
+            raise _Stopped
 
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            numbers = [signal.SIGINT, signal.SIGTERM]
+            # Windows has no hang-up, and nohup ignores it so that the command goes on.
+            if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+                numbers.append(signal.SIGHUP)
+            for number in numbers:
                 stack.callback(signal.signal, number, signal.signal(number, stop))
         yield

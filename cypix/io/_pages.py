@@ -159,11 +159,6 @@ def planes(page: Page, nodata: Sequence[float] = (), *, stored: bool = False) ->
     return bands
 
 
-def stored_planes(page: Page) -> list[Plane]:
-    """The page's bands with their stored values."""
-    return planes(page, stored=True)
-
-
 def _palette_colours(indices: Plane, palette: Array) -> list[Plane]:
     is_grey = (palette[:, :3] == palette[:, :1]).all()
     channels = [indices.channel._replace(role="")] if is_grey else with_roles(*RGB)

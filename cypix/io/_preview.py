@@ -2,10 +2,10 @@
 
 import colorsys
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -55,15 +55,6 @@ def distinct_colours(count: int) -> list[int]:
 def panel_side(count: int) -> int:
     """The longer side of each image on a sheet of `count`."""
     return _SHEET_SIDE // math.ceil(math.sqrt(min(count, MAX_PANELS)))
-
-
-def overlaid(image: Raster, labels: Raster, legend: Mapping[Any, Entry], side: int) -> Image.Image:
-    """The commands still use this."""
-    from cypix.io._overlay import overlay
-
-    names = {int(key): entry.name for key, entry in legend.items()}
-    colours = {int(key): entry.colour for key, entry in legend.items()}
-    return overlay(image, labels, class_names=names, class_colours=colours, legend=False, side=side)
 
 
 def framed(image: Raster, entry: Entry, side: int) -> Image.Image:

@@ -258,25 +258,3 @@ def _notes(
     names = {int(number): str(name) for number, name in (class_names or {}).items()}
     bands = [str(name) for name in _listed(band_names)] or ["class"] * (software == LABELS)
     return Notes(software, nodata if isinstance(nodata, int) else None, names, bands)
-
-
-# The commands still use these.
-from cypix.io._notes import is_own_labels  # noqa: E402, F401
-from cypix.io._outputs import IMAGE_OUTPUT_SUFFIXES as LABEL_SUFFIXES  # noqa: E402, F401
-from cypix.io._outputs import MAP_SUFFIXES  # noqa: E402, F401
-
-
-@contextmanager
-def writing_maps(path: Path, like: Raster, features: Any, tags: Any) -> Iterator[Any]:
-    one = like.channel_axis is None
-    names = [name if one else f"{band}_{name}" for band in like.names for name in features]
-    with create_image(path, like, band_names=names, tags=tags) as out:
-        yield {
-            name: out._part((..., i if one else slice(i, None, len(features))), ())
-            for i, name in enumerate(features)
-        }
-
-
-def writing_labels(path: Path, like: Raster, classes: Array, colours: Any) -> Any:
-    palette = dict(zip(classes.tolist(), colours or (), strict=False))
-    return create_image(path, like, classes=classes, class_colours=palette)

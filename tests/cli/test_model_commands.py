@@ -1,19 +1,17 @@
-import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import rasterio
 import skimage.data
+import tifffile
 from commands import fail, run, succeed, table
 from PIL import Image, ImageDraw
 from rasters import PLACE, assert_same, write_geotiff
 
 import cypix
-from cypix.cli._holdout import score_pixels
 from cypix.features import Neighbors
-from cypix.io import open_image, read_image
-from cypix.io._classes import open_labels
+from cypix.io import read_image
 
 TEXTURES = {name: getattr(skimage.data, name)() for name in ("brick", "grass", "gravel")}
 MOSAIC = np.hstack([texture[:128, :96] for texture in TEXTURES.values()])
@@ -32,10 +30,6 @@ def folder(tmp_path, monkeypatch):
     cypix.PixelClassifier(Neighbors(3)).fit(MOSAIC, TRUTH).save("simple.cypix")
 
 
-def accuracies(report):
-    return {m[1].strip(): float(m[2]) for m in re.finditer(r"(.+) [\d,]+ +([\d.]+)%", report)}
-
-
 def stored(path):
     with Image.open(path) as picture:
         return np.asarray(picture)
@@ -43,8 +37,7 @@ def stored(path):
 
 def test_from_strokes_to_labels():
     report = succeed("train --image a.png --labels strokes.png --unlabeled 0 -o m.cypix")
-    assert list(accuracies(report)) == ["1", "2", "5", "overall"]
-    assert accuracies(report)["overall"] > 70
+    assert str(cypix.load("m.cypix").held_out_) in report
     succeed("predict m.cypix a.png -o out.png --preview view.png")
     expected = cypix.PixelClassifier().fit(MOSAIC, STROKES, unlabeled=0).predict(MOSAIC)
     assert_same(stored("out.png"), expected)
@@ -56,9 +49,14 @@ def test_from_strokes_to_labels():
 @pytest.mark.parametrize("options", ["painted.png --unlabeled white", "layer.png"])
 def test_painted_classes_keep_their_colours(options):
     Image.fromarray(np.dstack([PAINT[STROKES], (STROKES > 0) * np.uint8(255)])).save("layer.png")
-    assert "3 (#ff0000)" in succeed(f"train --image a.png --labels {options} -o m.cypix")
+    assert "#ff0000" in succeed(f"train --image a.png --labels {options} -o m.cypix")
     succeed("predict m.cypix a.png -o out.png")
     assert (read_image("out.png") == PAINT[TRUTH]).all(-1).mean() > 0.8
+    # Without blue, this file numbers its colours otherwise.
+    Image.fromarray(np.dstack([PAINT[TRUTH], (TRUTH > 1) * np.uint8(255)])).save("truth.png")
+    succeed("evaluate m.cypix --image a.png --labels truth.png -o report.csv")
+    right = (read_image("out.png") == PAINT[TRUTH]).all(-1)[TRUTH > 1]
+    assert float(table("report.csv")[-1]["accuracy"]) == pytest.approx(right.mean())
 
 
 @pytest.mark.parametrize("ground", [(0, 0, 0, 0), "white"])
@@ -87,19 +85,6 @@ def test_colour_is_learned_unless_a_file_lacks_it():
     pairs = "--image c.png --labels strokes.png --image a.png --labels strokes.png"
     succeed(f"train {pairs} --unlabeled 0 -o m.cypix")
     succeed("predict m.cypix a.png c.png -o out")
-
-
-def test_held_out_pixels_are_not_beside_their_teachers():
-    # Each row has a level of its own, so a model can only know rows that it was trained on.
-    levels = np.random.default_rng(0).permutation(192).astype(np.uint8)
-    np.save("rows.npy", np.repeat(levels[:, None], 24, 1))
-    np.save("halves.npy", np.repeat(1 + np.arange(192)[:, None] // 96, 24, 1))
-    image, (labels, _) = open_image("rows.npy"), open_labels([open_image("halves.npy")])
-    model = cypix.PixelClassifier(Neighbors(1), cypix.KNeighbors(1)).fit([image], labels)
-    assert model.score([image], labels) == 1
-    score = score_pixels(model, [image], labels, 1, None)
-    assert score.tested == {1: 96 * 24, 2: 96 * 24}
-    assert score.right.total() < 0.7 * score.tested.total()
 
 
 def test_a_streamed_prediction_keeps_place_and_mask(tile_bytes):
@@ -150,12 +135,94 @@ def test_sorting_a_folder():
     status, report, errors = run("train known -o m.cypix")
     assert (status, len(errors)) == (1, 1)
     assert "cut.png" in errors[0]
-    assert list(accuracies(report)) == ["007", "=brick", "Gräser", "overall"]
-    assert accuracies(report)["overall"] > 80
+    held_out = cypix.load("m.cypix").held_out_
+    assert (held_out.names, str(held_out) in report) == (["007", "=brick", "Gräser"], True)
+    assert held_out.accuracy > 0.8
     succeed("predict m.cypix new -o t.csv --preview view.png")
     assert [row["class"] for row in table("t.csv")] == ["'007", "'=brick", "Gräser"]
     succeed("predict m.cypix known/Gräser/1.BMP -o t.csv")
     assert table("t.csv")[0]["class"] == "Gräser"
+
+    Path("new/moon").mkdir()
+    Image.fromarray(skimage.data.moon()[:128, :128]).save("new/moon/0.png")
+    succeed("predict m.cypix new -o t.csv --probabilities p.csv")
+    *known, moon = table("t.csv")
+    assert float(moon["novelty"]) > max(1, *(float(row["novelty"]) for row in known))
+    shares = [float(cell) for cell in list(table("p.csv")[-1].values())[1:]]
+    assert (len(shares), max(shares)) == (3, pytest.approx(float(moon["confidence"]), abs=1e-4))
+    succeed(f"predict m.cypix new/moon --min-confidence {max(shares) + 1e-9} -o t.csv")
+    assert table("t.csv")[0]["class"] == ""
+    assert "unknown to the model" in succeed("evaluate m.cypix new -o report.csv")
+    assert [row["name"] for row in table("report.csv")][:2] == ["'007", "'=brick"]
+    assert table("report.csv")[-1]["accuracy"] == "0.75"
+    fail("evaluate m.cypix --image a.png --labels strokes.png", "FOLDER")
+
+
+def test_probabilities_and_a_least_confidence(tile_bytes):
+    valid = np.ones(MOSAIC.shape, bool)
+    valid[:20, :50] = False
+    write_geotiff("in.tif", MOSAIC, valid)
+    shares = cypix.load("simple.cypix").predict_proba(MOSAIC, mask=valid)
+    least = np.median(shares.max(-1)[valid])
+    tile_bytes(300_000)
+    succeed(
+        f"predict simple.cypix in.tif -o out.tif --probabilities p.tif --min-confidence {least}"
+    )
+    with rasterio.open("p.tif") as file:
+        assert (file.descriptions, file.dtypes[0]) == (("1", "2", "5"), "float32")
+        assert (np.isnan(file.nodata), file.crs) == (True, PLACE["crs"])
+        np.testing.assert_array_equal(file.read(), np.moveaxis(shares, -1, 0))
+    labels = cypix.load("simple.cypix").predict(MOSAIC, mask=valid)
+    assert_same(read_image("out.tif"), np.ma.masked_where(~(shares.max(-1) >= least), labels))
+
+
+def spectra():
+    levels = np.array([[0, 0], [500, 1500], [1500, 500], [0, 0], [0, 0], [1500, 1500]])
+    noise = np.random.default_rng(0).normal(0, 60, (2, 24, 288))
+    return (np.moveaxis(levels[TRUTH[:24]], -1, 0) + noise).astype(np.uint16)
+
+
+def test_files_are_matched_to_the_training_files():
+    write_geotiff("truth.tif", TRUTH[:24])
+    scenes = {
+        "old": (spectra(), ["red", "nir"], 0),
+        "new": (spectra()[[1, 1, 0]] + 1000, ["nir", "swir", "red"], -0.1),
+        "other": (spectra(), ["red", "green"], 0),
+    }
+    for name, (bands, names, offset) in scenes.items():
+        with rasterio.open(write_geotiff(f"{name}.tif", bands), "r+") as file:
+            file.descriptions = names
+            file.scales, file.offsets = [1e-4] * file.count, [offset] * file.count
+    options = "--labels truth.tif --brightness absolute --smoothing 3"
+    succeed(f"train --image old.tif --image new.tif {options} -o m.cypix")
+    model = cypix.load("m.cypix")
+    assert (model.brightness, model.smoothing_, model.metadata_) == ("absolute", 3, {})
+    model.metadata_["bands"] = [2, 1]
+    model.save("m.cypix")
+    succeed("predict m.cypix old.tif new.tif -o out")
+    assert (read_image("out/old.tif") == TRUTH[:24]).mean() > 0.98
+    assert_same(read_image("out/new.tif"), read_image("out/old.tif"))
+    fail("predict m.cypix other.tif -o out.tif", "nir")
+    assert succeed("info m.cypix").strip() == model.summary().strip()
+
+
+def test_frames_are_not_taken_for_the_bands_of_a_model():
+    write_geotiff("scene.tif", spectra())
+    write_geotiff("truth.tif", TRUTH[:24])
+    succeed("train --image scene.tif --labels truth.tif -o m.cypix")
+    tifffile.imwrite("lapse.tif", spectra(), imagej=True, metadata={"axes": "TYX"})
+    fail("predict m.cypix lapse.tif -o out.tif", "it has 1 band")
+    tifffile.imwrite("lapse.tif", np.stack([spectra()] * 3), imagej=True, metadata={"axes": "TCYX"})
+    succeed("predict m.cypix lapse.tif -o out.tif")
+    assert (tifffile.imread("out.tif") == [TRUTH[:24]] * 3).mean() > 0.98
+
+
+def test_a_mask_for_each_class_is_not_merged_into_one():
+    for label in (1, 2):
+        Image.fromarray(np.uint8(255) * (label == STROKES)).save(f"{label}.png")
+    pairs = "--image a.png --labels 1.png --image a.png --labels 2.png"
+    fail(f"train {pairs} -o m.cypix", "one label image")
+    fail("features a.png a.png --labels 1.png --labels 2.png -o t.csv", "one")
 
 
 def test_cluster_is_the_librarys():
@@ -174,7 +241,7 @@ def test_cluster_is_the_librarys():
         ("train --image a.png --labels painted.png -o m.cypix", "--unlabeled white"),
         ("train --image a.png --labels painted.png --unlabeled 0 -o m.cypix", "--unlabeled white"),
         ("train --image a.png --labels painted.png --unlabeled blank -o m.cypix", "is no label"),
-        ("train --image a.png --labels on_white.png -o m.cypix", "--unlabeled white"),
+        ("train --image a.png --labels on_white.png -o m.cypix", "--unlabeled 255"),
         ("train --image a.png --labels soft.png -o m.cypix", "hard-edged"),
         ("train --image a.png --labels strokes.png -o strokes.png", "also an input"),
         ("predict a.png a.png -o out.png", "a.png"),
@@ -185,6 +252,14 @@ def test_cluster_is_the_librarys():
         ("predict simple.cypix a.png -o out.png --preview out.png", "another output"),
         ("predict simple.cypix a.png strokes.png -o out.png", "need a folder"),
         ("predict simple.cypix deep.png -o out.png", "1 band of uint16, but the training"),
+        ("predict simple.cypix a.png -o out.png --probabilities p.png", "ends in .tif"),
+        ("predict simple.cypix a.png -o out.tif --probabilities out.tif", "another output"),
+        ("predict simple.cypix a.png -o out.tif --min-confidence 80", "from 0 to 1"),
+        ("train . --smoothing 3 -o m.cypix", "--smoothing is for pixels"),
+        ("train --image a.png --labels strokes.png --unlabeled 0 -o m.csv", "m.csv"),
+        ("evaluate simple.cypix .", "--image and --labels"),
+        ("evaluate simple.cypix --image a.png --labels strokes.png", "--unlabeled 0"),
+        ("info a.png", "a.png"),
         ("cluster a.png -k 1 -o out.png", "--clusters"),
         ("cluster a.png -o a.png", "also an input"),
     ],

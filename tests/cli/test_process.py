@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -33,12 +34,24 @@ def python(code):
 
 
 @pytest.mark.parametrize("missing", ["click", "rasterio"])
-def test_a_missing_extra_is_named(missing):
+def test_a_missing_extra_is_named(photo, missing):
+    write_geotiff("in.tif", photo)
     done = python(
-        f"import sys; sys.modules[{missing!r}] = None; import cypix.cli; sys.exit(cypix.cli.main())"
+        f"import sys; sys.modules[{missing!r}] = None\n"
+        f"import cypix.cli; sys.exit(cypix.cli.main({MAP[3:]}))"
     )
     assert done.returncode == 1
-    assert done.stderr == f"cypix: the command needs {missing}: pip install 'cypix[cli]'\n"
+    (line,) = done.stderr.splitlines()
+    assert missing in line
+    assert 'pip install ".[cli]"' in line
+
+
+def test_a_missing_system_library_is_one_line(photo):
+    write_geotiff("in.tif", photo)
+    Path("rasterio.py").write_text("raise ImportError('libexpat.so.1: cannot open shared object')")
+    done = subprocess.run(MAP, env=ENVIRONMENT, capture_output=True, text=True, check=False)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, "libexpat" in line) == (1, True)
 
 
 def test_a_terminal_shows_progress(photo):
@@ -51,11 +64,15 @@ def test_a_terminal_shows_progress(photo):
 
 
 @posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_command_leaves_nothing(photo, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_stopped_command_leaves_nothing(photo, name):
     write_geotiff("in.tif", np.tile(photo, (30, 30)))
     slow = [*MAP, "--features", "entropy", "--window", "101", "--distances", "1,2,3,4,5,6"]
-    with subprocess.Popen(slow, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True) as process:
+    number = getattr(signal, name)
+    heed = partial(signal.signal, number, signal.SIG_DFL)  # the tests may run under nohup
+    with subprocess.Popen(
+        slow, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True, preexec_fn=heed
+    ) as process:
         while len(os.listdir()) == 1 and process.poll() is None:
             time.sleep(0.01)
         process.send_signal(number)
@@ -88,12 +105,26 @@ def test_a_log_behind_standard_output_is_not_replaced(photo):
     assert Path("log").read_text() == "kept"
 
 
+@posix
+def test_training_on_more_files_than_may_be_open(photo):
+    for name, pixels in (("images", photo[:8, :16]), ("masks", np.uint8(photo[:8, :16] > 128))):
+        Path(name).mkdir()
+        for i in range(80):
+            write_geotiff(f"{name}/{i}.tif", pixels)
+    done = python(
+        "import resource, sys, cypix.cli\n"
+        "resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))\n"
+        "sys.exit(cypix.cli.main('train --image images --labels masks -o m.cypix'.split()))"
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_the_walkthroughs_run():
     page = (Path(__file__).parents[2] / "docs/walkthroughs.md").read_text("utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     commands = [shlex.split(line) for line in re.findall("^cypix (.*)", page, re.MULTILINE)]
     for words in commands:
         succeed(words)
-        assert Path(words[words.index("-o") + 1]).exists()
+        assert "-o" not in words or Path(words[words.index("-o") + 1]).exists()
     assert all(row["class"] in row["file"] for row in table("classes.csv"))
-    assert {words[0] for words in commands} == {"features", "map", "train", "predict", "cluster"}
+    assert {words[0] for words in commands} == set(cypix.cli._app.commands.commands)

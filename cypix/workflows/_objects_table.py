@@ -1,0 +1,102 @@
+"""Describing the objects of a label image: where they are, and how they stand out."""
+
+import math
+
+import numpy as np
+
+from cypix._core.checks import check_choice
+from cypix._core.image import around, as_image
+from cypix._core.types import Array, Box, ImageLike
+
+_LEAST_MARGIN = 3  # pixels; the one or two beside an object still lie on its blurred edge
+
+_POSITIONS = ("row", "column")
+_COUNTS = ("label", "area", "top", "left", "bottom", "right")
+_VALUES = ("peak", "mean", "background", "contrast")
+
+
+def describe_objects(
+    image: ImageLike, labels: ImageLike, *, polarity: str = "bright"
+) -> dict[str, Array]:
+    """Tabulate the position, size and brightness of labelled objects, such as `superslice`'s.
+
+    Args:
+        image: A 2-D array of any real type. Masked, NaN and infinite pixels are left out.
+        labels: Integers of the same shape: 0 for the background, and a number for each object.
+        polarity: "bright" or "dark": whether an object's peak is its greatest or least value.
+
+    Returns:
+        A dict of 1-D columns, with a row for each object in ascending order of `"label"`:
+
+        - `"row"`, `"column"`: its centroid, where the first pixel's centre is (0, 0);
+        - `"area"`: its number of pixels;
+        - `"top"`, `"left"`, `"bottom"`, `"right"`: its bounding box, which is
+          `image[top:bottom, left:right]`;
+        - `"peak"`, `"mean"`: of its values;
+        - `"background"`: the median of what surrounds it, within half its width. That is the
+          background without other objects, or the object that it lies in;
+        - `"contrast"`: the mean less the background, so negative for a dark object.
+
+    Example:
+        >>> heat = np.full((20, 20), 21.0)
+        >>> heat[4:7, 10:14] = 35
+        >>> table = describe_objects(heat, cypix.superslice(heat))
+        >>> [table[name].item() for name in ("row", "column", "area", "contrast")]
+        [5.0, 11.5, 12, 14.0]
+    """
+    from scipy import ndimage
+
+    peak = np.min if check_choice("polarity", polarity, ("bright", "dark")) == "dark" else np.max
+    pixels, valid, *_ = as_image(image).bands[0].read()
+    numbers = np.ma.filled(labels, 0)
+    if numbers.shape != pixels.shape or numbers.dtype.kind not in "biu" or numbers.min() < 0:
+        raise ValueError(f"labels must be integers from 0 up, of the image's shape {pixels.shape}")
+    names = np.arange(min(int(numbers.max()), numbers.size) + 1)
+    if numbers.max() > numbers.size:  # a box is kept for every number up to the greatest
+        names = np.union1d(0, numbers)
+        numbers = np.searchsorted(names, numbers)
+    numbers = numbers.astype(np.int32)
+    if valid is not None:
+        numbers[~valid] = -1
+
+    rows = []
+    for number, box in enumerate(ndimage.find_objects(numbers), 1):
+        if box is None:
+            continue
+        inside = numbers[box] == number
+        values = pixels[box][inside]
+        mean = values.mean(dtype=np.float64)
+        background = _background(pixels, numbers, number, box, len(values))
+        (top, bottom), (left, right) = ((side.start, side.stop) for side in box)
+        down, across = np.nonzero(inside)
+        rows.append(
+            {"label": names[number], "row": top + down.mean(), "column": left + across.mean()}
+            | {"area": len(values), "top": top, "left": left, "bottom": bottom, "right": right}
+            | {"peak": peak(values), "mean": mean}
+            | {"background": background, "contrast": mean - background}
+        )
+    types = dict.fromkeys(_COUNTS, np.dtype(np.int64)) | {"peak": pixels.dtype}
+    return {
+        name: np.array([row[name] for row in rows], types.get(name, np.dtype(np.float64)))
+        for name in (_COUNTS[0], *_POSITIONS, *_COUNTS[1:], *_VALUES)
+    }
+
+
+def _background(pixels: Array, numbers: Array, number: int, box: Box, area: int) -> float:
+    """The median, near an object, of whichever label lies along most of its outer border."""
+    margin = max(_LEAST_MARGIN, math.isqrt(area) // 2)
+    near = around(box, (margin, margin), pixels.shape)
+    others = numbers[near]
+    beside = np.concatenate([_beside(each, number) for each in (others, others.T)])
+    found, counts = np.unique(beside[beside >= 0], return_counts=True)
+    if not found.size:
+        return math.nan
+    return float(np.median(pixels[near][others == found[counts.argmax()]]))
+
+
+def _beside(numbers: Array, number: int) -> Array:
+    """The labels just before an object's first pixel in each row, and just after its last."""
+    lines = np.pad(numbers[(numbers == number).any(axis=1)], ((0, 0), (1, 1)), constant_values=-1)
+    inside, each = lines == number, np.arange(len(lines))
+    before, after = inside.argmax(axis=1) - 1, -inside[:, ::-1].argmax(axis=1)
+    return np.concatenate([lines[each, before], lines[each, after]])
