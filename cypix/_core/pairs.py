@@ -104,15 +104,12 @@ def combined(values: Array, combine: str | None) -> Array:
 
     A matrix without pairs has NaN, and is left out of the mean.
     """
-    if combine is None:
-        return values
-    means = np.empty((len(values), values.shape[2]))
-    kernels.mean_of_matrices(values, means)
-    return means
+    return values if combine is None else as_columns(values, combine)
 
 
 def as_columns(values: Array, combine: str | None) -> Array:
     """Values by (row, matrix, feature) as rows, in the order of `pair_columns`."""
-    if combine is None:
-        return values.swapaxes(1, 2).reshape(len(values), values.shape[1] * values.shape[2])
-    return combined(values, combine)
+    count, matrices, features = values.shape
+    rows = np.empty((count, features if combine else features * matrices))
+    kernels.write_rows(values, rows)
+    return rows

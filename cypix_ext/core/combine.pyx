@@ -1,20 +1,13 @@
-# combine="mean": the mean over the matrices that have pairs.
+# What `combine=` does with the values of several matrices.
 
-from libc.math cimport NAN
+from cypix_ext.core.rows cimport write_row
 
 
-def mean_of_matrices(const double[:, :, ::1] values not None, double[:, ::1] out not None):
-    """Average `values`, by (row, matrix, column), over matrices. One without pairs is all NaN."""
-    cdef Py_ssize_t row, matrix, column, present
+def write_rows(const double[:, :, ::1] values not None, double[:, ::1] out not None):
+    """Fill the rows of `out` from values by (row, matrix, feature), as `write_row` describes."""
+    cdef Py_ssize_t row
     with nogil:
         for row in range(values.shape[0]):
-            present = 0
-            for column in range(values.shape[2]):
-                out[row, column] = 0
-            for matrix in range(values.shape[1]):
-                if values[row, matrix, 0] == values[row, matrix, 0]:
-                    present += 1
-                    for column in range(values.shape[2]):
-                        out[row, column] += values[row, matrix, column]
-            for column in range(values.shape[2]):
-                out[row, column] = out[row, column] / present if present else NAN
+            write_row(
+                &values[row, 0, 0], values.shape[1], values.shape[2], &out[row, 0], out.shape[1]
+            )

@@ -19,6 +19,18 @@ cdef enum:
     SPARE_SHARE = 3  # a box may be larger than its region by one part in so many
 
 
+# The arrays of a `RegionGroup`, which must outlive this.
+cdef struct Group:
+    const void* levels
+    bint wide  # whether they have 16 bits
+    const uint8_t* valid  # NULL if every pixel is
+    Py_ssize_t shape[3]
+    const Run* runs
+    const Py_ssize_t* first_run
+    const Py_ssize_t* chosen
+    Py_ssize_t count
+
+
 cdef struct PackedRun:
     int64_t line  # plane * 2^32 + row
     Py_ssize_t first, end
@@ -44,15 +56,37 @@ cdef struct Move:
     Py_ssize_t columns
 
 
+cdef inline int read_group(Group* group, arrays) except -1:
+    cdef const uint8_t[:, :, ::1] small
+    cdef const uint16_t[:, :, ::1] wide
+    cdef const Py_ssize_t[:, ::1] runs = arrays.runs
+    cdef const Py_ssize_t[::1] first_run = arrays.first_run, chosen = arrays.chosen
+    group.shape[0], group.shape[1], group.shape[2] = arrays.levels.shape
+    group.wide, group.valid = arrays.levels.itemsize == 2, NULL
+    if group.wide:
+        wide = arrays.levels
+        group.levels = &wide[0, 0, 0]
+    else:
+        small = arrays.levels
+        group.levels = &small[0, 0, 0]
+    if arrays.valid is not None:
+        small = arrays.valid
+        group.valid = &small[0, 0, 0]
+    group.runs, group.first_run = <const Run*>&runs[0, 0], &first_run[0]
+    group.chosen, group.count = &chosen[0], chosen.shape[0]
+    return 0
+
+
 cdef inline int prepare_packing(
-    Packed* packed, list owner, const Py_ssize_t[:, ::1] runs, const Py_ssize_t[::1] first_run,
-    const Py_ssize_t[::1] chosen, const Py_ssize_t[:, :, ::1] offsets,
+    Packed* packed, list owner, const Group* group, const Py_ssize_t[:, :, ::1] offsets
 ) except -1:
-    # Make room for the largest of the chosen regions.
+    # Make room for the largest of the group's regions.
+    cdef const Py_ssize_t* first_run
     cdef Py_ssize_t k, i, axis, along, count, area = 0, most_runs = 0
-    for k in range(chosen.shape[0]):
-        count = first_run[chosen[k] + 1] - first_run[chosen[k]]
-        area = max(area, area_of(<const Run*>&runs[first_run[chosen[k]], 0], count))
+    for k in range(group.count):
+        first_run = group.first_run + group.chosen[k]
+        count = first_run[1] - first_run[0]
+        area = max(area, area_of(group.runs + first_run[0], count))
         most_runs = max(most_runs, count)
     for axis in range(3):
         packed.reach[axis] = 0
@@ -106,11 +140,10 @@ cdef inline void choose_layout(Packed* packed, const Box* box, Py_ssize_t area) 
     packed.size = packed.sides[0] * packed.plane_length if packed.is_box else area
 
 
-cdef inline void pack_region(
+cdef inline void copy_runs(
     Packed* packed, const level_t* levels, const uint8_t* valid, const Py_ssize_t* shape,
     const Run* runs, Py_ssize_t run_count,
 ) noexcept nogil:
-    # Take in a region of an image of `shape`, (planes, rows, columns). `valid` may be NULL.
     cdef Box box = bounding_box(runs, run_count)
     cdef Run run
     cdef Py_ssize_t r, start, stop, length, at = 0, image_size = shape[0] * shape[1] * shape[2]
@@ -146,6 +179,17 @@ cdef inline void pack_region(
     packed.run_count = run_count
     if packed.is_box:
         packed.runs[0], packed.run_count = PackedRun(0, 0, packed.size, 0), 1
+
+
+cdef inline void pack_region(Packed* packed, const Group* group, Py_ssize_t k) noexcept nogil:
+    # Take in the group's k-th region.
+    cdef const Py_ssize_t* first_run = group.first_run + group.chosen[k]
+    cdef const Run* runs = group.runs + first_run[0]
+    cdef Py_ssize_t count = first_run[1] - first_run[0]
+    if group.wide:
+        copy_runs(packed, <uint16_t*>group.levels, group.valid, group.shape, runs, count)
+    else:
+        copy_runs(packed, <uint8_t*>group.levels, group.valid, group.shape, runs, count)
     count_from_lowest(packed)
 
 

@@ -3,20 +3,19 @@
 #
 # Arguments that the functions share:
 #
-# levels, valid   By (plane, row, column). `valid` is None if every pixel is.
-# runs, first_run As in `Regions`.
-# chosen          The numbers of the regions to measure. Each has a row of `out`.
-# offsets         (plane, row, column) by matrix, and by offset that is pooled into that matrix.
-# request         A `Request` of cypix.features.glcm.measures: the wanted features, and the levels.
+# regions   A `RegionGroup` of at least one region. Each has a row of `out`.
+# offsets   (plane, row, column) by matrix, and by offset that is pooled into that matrix.
+# request   A `Request` of cypix.features.glcm.measures: the wanted features, and the levels.
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t
+from libc.stdint cimport int64_t, uint16_t
 
-from cypix_ext.common cimport level_t, portable_log2
-from cypix_ext.core.regions cimport Run
+from cypix_ext.common cimport portable_log2
+from cypix_ext.core.rows cimport write_row
+from cypix_ext.core.scratch cimport reserve
 from cypix_ext.glcm.cells cimport Matrix, reserve_cells
 from cypix_ext.glcm.counting cimport Counter, count_matrix, prepare_counter
 from cypix_ext.glcm.describe cimport TABLED_COUNTS, Describer, describe, prepare_describer
-from cypix_ext.glcm.packing cimport pack_region, prepare_packing
+from cypix_ext.glcm.packing cimport Group, pack_region, prepare_packing, read_group
 
 ctypedef fused weight_t:
     int64_t
@@ -35,27 +34,21 @@ tabulate_logarithms()
 
 
 def count_regions(
-    const level_t[:, :, ::1] levels not None, const uint8_t[:, :, ::1] valid,
-    const Py_ssize_t[:, ::1] runs not None, const Py_ssize_t[::1] first_run not None,
-    const Py_ssize_t[::1] chosen not None,
-    *, const Py_ssize_t[:, :, ::1] offsets not None, bint symmetric,
+    regions, const Py_ssize_t[:, :, ::1] offsets not None, bint symmetric,
     int64_t[:, :, :, ::1] out not None,
 ):
     """Add each region's pairs to `out`, by (region, matrix, level, level)."""
-    cdef const uint8_t* flags = NULL if valid is None else <uint8_t*>&valid[0, 0, 0]
+    cdef Group group
     cdef Counter counter
     cdef Matrix* matrix = &counter.matrix
-    cdef Py_ssize_t row, start, k, c, i, j
+    cdef Py_ssize_t row, k, c, i, j
     cdef list owner = []
-    prepare_packing(&counter.region, owner, runs, first_run, chosen, offsets)
+    read_group(&group, regions)
+    prepare_packing(&counter.region, owner, &group, offsets)
     prepare_counter(&counter, owner, offsets.shape[1], out.shape[2], symmetric)
     with nogil:
-        for row in range(chosen.shape[0]):
-            start = first_run[chosen[row]]
-            pack_region(
-                &counter.region, &levels[0, 0, 0], flags, &levels.shape[0],
-                <const Run*>&runs[start, 0], first_run[chosen[row] + 1] - start,
-            )
+        for row in range(group.count):
+            pack_region(&counter.region, &group, row)
             for k in range(offsets.shape[0]):
                 count_matrix(&counter, &offsets[k, 0, 0], offsets.shape[1])
                 for c in range(matrix.cells):
@@ -66,30 +59,26 @@ def count_regions(
 
 
 def describe_regions(
-    const level_t[:, :, ::1] levels not None, const uint8_t[:, :, ::1] valid,
-    const Py_ssize_t[:, ::1] runs not None, const Py_ssize_t[::1] first_run not None,
-    const Py_ssize_t[::1] chosen not None,
-    *, const Py_ssize_t[:, :, ::1] offsets not None, request, double[:, :, ::1] out not None,
+    regions, const Py_ssize_t[:, :, ::1] offsets not None, request, double[:, ::1] out not None
 ):
-    """Fill `out`, by (region, matrix, feature)."""
-    cdef const uint8_t* flags = NULL if valid is None else <uint8_t*>&valid[0, 0, 0]
+    """Fill a row of `out` with each region's features, as `write_row` describes."""
+    cdef Group group
     cdef Counter counter
     cdef Describer describer
-    cdef Py_ssize_t row, start, k
+    cdef Py_ssize_t row, k, matrices = offsets.shape[0], features = len(request.features)
     cdef list owner = []
-    prepare_packing(&counter.region, owner, runs, first_run, chosen, offsets)
+    cdef double* values = <double*>reserve(owner, matrices * features * sizeof(double))
+    read_group(&group, regions)
+    prepare_packing(&counter.region, owner, &group, offsets)
     prepare_counter(&counter, owner, offsets.shape[1], request.bins, request.symmetric)
     prepare_describer(&describer, owner, request, LOGARITHMS)
     with nogil:
-        for row in range(chosen.shape[0]):
-            start = first_run[chosen[row]]
-            pack_region(
-                &counter.region, &levels[0, 0, 0], flags, &levels.shape[0],
-                <const Run*>&runs[start, 0], first_run[chosen[row] + 1] - start,
-            )
-            for k in range(offsets.shape[0]):
+        for row in range(group.count):
+            pack_region(&counter.region, &group, row)
+            for k in range(matrices):
                 count_matrix(&counter, &offsets[k, 0, 0], offsets.shape[1])
-                describe(&describer, &counter.matrix, &out[row, k, 0])
+                describe(&describer, &counter.matrix, values + k * features)
+            write_row(values, matrices, features, &out[row, 0], out.shape[1])
 
 
 def describe_cells(

@@ -14,7 +14,7 @@ from cypix._core.image import as_array, loaded
 from cypix._core.levels import Levels, from_zero
 from cypix._core.pairs import COMBINE, as_columns
 from cypix._core.tables import Rows, Table
-from cypix._core.types import Array, Bins, ImageLike, LimitsLike, Progress
+from cypix._core.types import Array, Bins, ChannelAxis, ImageLike, LimitsLike, Progress
 from cypix.features.glcm.definitions import Settings, check_names
 from cypix.features.glcm.feature import GLCM
 from cypix.features.glcm.measures import CoOccurrenceMatrices, describe_probabilities
@@ -33,7 +33,7 @@ def glcm(
     symmetric: bool = True,
     mask: ImageLike = None,
     labels: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     volume: bool = False,
     workers: int = 1,
     progress: Progress = None,
@@ -107,7 +107,7 @@ def glcm_features(
     combine: str | None = "mean",
     mask: ImageLike = None,
     labels: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     volume: bool = False,
     workers: int = 1,
     progress: Progress = None,

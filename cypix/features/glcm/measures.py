@@ -82,7 +82,7 @@ class CoOccurrenceMatrices(_CoOccurrence):
 
     def of_group(self, group: RegionGroup, numbers: Array | None) -> Array:
         counts, symmetric = self.blank(len(group.chosen)), self.settings.symmetric
-        kernels.count_regions(*group, offsets=self.offsets, symmetric=symmetric, out=counts)
+        kernels.count_regions(group, self.offsets, symmetric, counts)
         return counts
 
     def of_large(self, band: Band, levels: Levels, workers: int, progress: Progress) -> Array:
@@ -109,9 +109,9 @@ class CoOccurrenceFeatures(_CoOccurrence):
         self.request = Request(features, settings.symmetric, levels.bins, levels.origin, checkpoint)
 
     def of_group(self, group: RegionGroup, numbers: Array | None) -> Array:
-        values = np.empty((len(group.chosen), len(self.offsets), len(self.settings.names)))
-        kernels.describe_regions(*group, offsets=self.offsets, request=self.request, out=values)
-        return as_columns(values, self.settings.combine)
+        values = self.blank(len(group.chosen))
+        kernels.describe_regions(group, self.offsets, self.request, values)
+        return values
 
     def of_large(self, band: Band, levels: Levels, workers: int, progress: Progress) -> Array:
         values = np.empty((len(self.offsets), len(self.settings.names)))

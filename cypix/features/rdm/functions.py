@@ -10,7 +10,7 @@ import numpy as np
 from cypix._core.adapters import on_levels
 from cypix._core.binning import Binning
 from cypix._core.tables import Rows, Table
-from cypix._core.types import Array, Bins, ImageLike, LimitsLike, Progress
+from cypix._core.types import Array, Bins, ChannelAxis, ImageLike, LimitsLike, Progress
 from cypix.features.rdm.definitions import check_names, shared_distance
 from cypix.features.rdm.feature import RDM
 from cypix.features.rdm.measures import RunDifferenceMatrices, RunDifferenceVectors
@@ -29,7 +29,7 @@ def rdm(
     offsets: Sequence[Sequence[int]] | None = None,
     mask: ImageLike = None,
     labels: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     volume: bool = False,
     workers: int = 1,
     progress: Progress = None,
@@ -95,7 +95,7 @@ def rdm_vectors(
     combine: str | None = "mean",
     mask: ImageLike = None,
     labels: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     volume: bool = False,
     workers: int = 1,
     progress: Progress = None,
@@ -176,7 +176,7 @@ def rdm_features(
     combine: str | None = "mean",
     mask: ImageLike = None,
     labels: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     volume: bool = False,
     workers: int = 1,
     progress: Progress = None,

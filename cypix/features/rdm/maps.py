@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cypix._core.maps import Centres
-from cypix._core.types import Bins, ImageLike, LimitsLike, Progress, Size
+from cypix._core.types import Bins, ChannelAxis, ImageLike, LimitsLike, Progress, Size
 from cypix.features.rdm.definitions import check_names
 from cypix.features.rdm.feature import RDM
 
@@ -22,7 +22,7 @@ def rdm_map(
     combine: str | None = "mean",
     step: Size = 1,
     mask: ImageLike = None,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
     volume: bool = False,
     workers: int = 1,
     out: Mapping[str, Any] | None = None,
