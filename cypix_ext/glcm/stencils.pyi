@@ -1,12 +1,6 @@
-from collections.abc import Sequence
-
-from cypix._core.types import Array
+from cypix._core.types import Array, Box
+from cypix.features.glcm.stencils import Pass
 
 MOST_POINTS: int
 
-def count_tile(
-    levels: Array,
-    core: Array,
-    stencils: Sequence[tuple[Sequence[tuple[int, ...]], Sequence[tuple[int, int, int]]]],
-    out: Array,
-) -> None: ...
+def count_tile(levels: Array, core: Box, plan: Pass, out: Array) -> None: ...

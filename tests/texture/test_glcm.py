@@ -103,6 +103,27 @@ def test_tiles_and_workers_change_no_bits(bins, combine, tile_bytes):
     assert_identical(cypix.glcm_features(image, "all", workers=2, **settings), whole)
 
 
+@pytest.mark.parametrize("bins", [3, 32, 50])
+@pytest.mark.parametrize("shape", [(771, 701), (3, 421, 430)])
+def test_large_images_give_the_matrices_of_a_bincount(bins, shape, tile_bytes):
+    rng = np.random.default_rng(bins)
+    levels, valid = rng.integers(0, bins, shape, np.uint8), rng.random(shape) < 0.95
+    valid[..., :40, :] = False
+    offsets = [(0,) * (len(shape) - 2) + step for step in twin.DIRECTIONS]
+    settings = {"bins": bins, "limits": (0, bins), "offsets": offsets, "symmetric": False}
+    padded = np.pad(np.where(valid, levels, bins).astype(int), 1, constant_values=bins)
+    axes = tuple(range(len(shape)))
+    codes = [padded * (bins + 1) + np.roll(padded, np.negative(step), axes) for step in offsets]
+    expected = np.reshape(
+        [np.bincount(each.ravel(), minlength=(bins + 1) ** 2) for each in codes],
+        (4, bins + 1, bins + 1),
+    )
+    for room in 16_000_000, 1_500_000:  # one tile, and then several that still suit three points
+        tile_bytes(room)
+        found = cypix.glcm(levels, mask=valid, volume=len(shape) == 3, **settings)
+        np.testing.assert_array_equal(found, expected[:, :bins, :bins])
+
+
 def test_more_offsets_than_one_scan_takes(path):
     image = noise(np.random.default_rng(2), (9, 9))
     offsets = [(y, x) for y in range(-4, 5) for x in range(-4, 6) if y or x] + [(4095, -4095)]
