@@ -17,7 +17,8 @@ import skimage.data
 class Row:
     """One comparison. Both figures are in `unit`, and less is better.
 
-    `target` is the least `peer / ours` that the project aims for.
+    `target` is the least `peer / ours` that the project aims for. A `headline` row is among
+    the few that open the page.
     """
 
     job: str
@@ -27,10 +28,20 @@ class Row:
     unit: str = "ns/pixel"
     target: float | None = None
     note: str = ""
+    headline: bool = False
 
     @property
     def ratio(self) -> float:
         return self.peer / self.ours
+
+
+@dataclass
+class Cell:
+    """One time in a grid, in nanoseconds a pixel."""
+
+    row: str
+    column: str
+    time: float
 
 
 def photographs(side: int) -> np.ndarray:

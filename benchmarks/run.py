@@ -16,22 +16,25 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import Row, data_folder
+from harness import Cell, Row, data_folder
 from matplotlib.figure import Figure
 
 import cypix_ext
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "benchmarks.md"
-MARK = "<!-- benchmarks/run.py writes everything below. -->"
-SECTIONS = {"bench": "Speed", "accuracy": "Accuracy", "scale": "Memory and scale"}
-PACKAGES = ["numpy", "scipy", "scikit-image", "scikit-learn", "itk-texturefeatures", "faiss-cpu"]
+MARK = "<!-- benchmarks/run.py writes everything between these two marks. -->"
+KINDS = ("bench", "grid", "accuracy", "scale")
+PACKAGES = [
+    *("numpy", "scipy", "scikit-image", "scikit-learn", "itk-texturefeatures", "faiss-cpu"),
+    *("opencv-python-headless", "pyradiomics-cuda", "flash-radiomics"),
+]
 
 
-def measured(name: str) -> list[Row]:
+def measured(name: str) -> list[Row | Cell]:
     rows = []
     for row in importlib.import_module(name).rows():
-        print(line(row), flush=True)
+        print(line(row) if isinstance(row, Row) else row, flush=True)
         rows.append(row)
     return rows
 
@@ -53,6 +56,14 @@ def table(rows: list[Row]) -> str:
     return "\n".join([head, "|---|---|--:|--:|---|--:|--:|---|", *map(line, rows)])
 
 
+def grid(cells: list[Cell]) -> str:
+    times = {(cell.row, cell.column): number(cell.time) for cell in cells}
+    rows, columns = (list(dict.fromkeys(names)) for names in zip(*times, strict=True))
+    lines = [["ns/pixel", *columns], ["---", *["--:"] * len(columns)]]
+    lines += [[row, *(times.get((row, column), "") for column in columns)] for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
 def machine() -> str:
     cpus = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpus.read_text()) if cpus.exists() else None
@@ -64,14 +75,12 @@ def machine() -> str:
 
 
 def chart(rows: list[Row], path: Path) -> None:
-    rows = sorted(
-        (r for r in rows if r.unit != "MB" and (r.target or 0) >= 2), key=lambda r: r.ratio
-    )
+    rows = sorted(rows, key=lambda row: row.ratio)
     figure = Figure(figsize=(10, 1 + 0.42 * len(rows)), layout="constrained")
     axes, places = figure.subplots(), range(len(rows))
     bars = axes.barh(places, [row.ratio for row in rows], color="#0072b2", log=True)
     axes.bar_label(bars, [f"{number(row.ratio)}x" for row in rows], padding=4)
-    axes.plot([row.target for row in rows], places, "|", color="#e69f00", ms=16, mew=2)
+    axes.plot([row.target or float("nan") for row in rows], places, "|", color="#e69f00", ms=16, mew=2)
     axes.set_yticks(places, [f"{row.job}\nagainst {row.against}" for row in rows], fontsize=8)
     axes.set(xlim=(1, 2 * rows[-1].ratio), xlabel="Times as fast, on one thread (mark: target)")
     axes.spines[["top", "right"]].set_visible(False)
@@ -79,21 +88,33 @@ def chart(rows: list[Row], path: Path) -> None:
 
 
 def main(names: list[str]) -> None:
-    every = [path.stem for kind in SECTIONS for path in sorted(HERE.glob(f"{kind}_*.py"))]
+    every = [path.stem for kind in KINDS for path in sorted(HERE.glob(f"{kind}_*.py"))]
     if unknown := set(names) - set(every):
         raise SystemExit(f"no benchmark {', '.join(unknown)}: choose from {', '.join(every)}")
     if not names:
-        data_folder()  # fail now, not half an hour in
+        data_folder()  # fail now, not many minutes in
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    rows: dict[str, list[Row]] = {kind: [] for kind in SECTIONS}
+    rows: dict[str, list] = {kind: [] for kind in KINDS}
     for name in names or every:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             rows[name.split("_")[0]] += process.submit(measured, name).result()
     if not names:
-        chart(rows["bench"], PAGE.with_suffix(".png"))
-        sections = [f"## {title}\n\n{table(rows[kind])}" for kind, title in SECTIONS.items()]
-        parts = [PAGE.read_text("utf-8").split(MARK)[0] + MARK, machine(), *sections]
-        PAGE.write_text("\n\n".join(parts) + "\n", "utf-8")
+        write_page(rows)
+
+
+def write_page(rows: dict[str, list]) -> None:
+    headlines = [row for row in rows["bench"] if row.headline]
+    chart(headlines, PAGE.with_suffix(".png"))
+    sections = {
+        "Against peers": table(headlines),
+        "Time by window, bins and type": grid(rows["grid"]),
+        "Other speed targets": table([row for row in rows["bench"] if not row.headline]),
+        "Accuracy": table(rows["accuracy"]),
+        "Memory and scale": table(rows["scale"]),
+    }
+    before, _, after = PAGE.read_text("utf-8").split(MARK)
+    figures = [machine(), *(f"## {title}\n\n{text}" for title, text in sections.items())]
+    PAGE.write_text("\n\n".join([before + MARK, *figures, MARK + after]), "utf-8")
 
 
 if __name__ == "__main__":
