@@ -226,6 +226,21 @@ def test_a_cue_is_added_where_nothing_else_differs(pictures, cue, change, tmp_pa
     assert model.score(*examples(100)) == 1
 
 
+def test_blank_images_differ_in_brightness():
+    blanks = [np.full((20, 20), value, np.uint8) for value in (20, 20, 20, 90, 90, 90)]
+    model = TextureClassifier().fit(blanks, [0, 0, 0, 1, 1, 1])
+    assert model.predict([blanks[0] + 5, blanks[3] - 5]).tolist() == [0, 1]
+
+
+def test_classes_that_differ_only_in_isolated_specks():
+    def surfaces(seed):
+        noise, draws = np.random.default_rng(seed).random((2, 8, 48, 48))
+        return list(noise + 3 * (draws < np.reshape([0, 0.003] * 4, (8, 1, 1))))
+
+    model = TextureClassifier(brightness="relative").fit(surfaces(0), [0, 1] * 4)
+    assert (model.cues_, model.score(surfaces(1), [0, 1] * 4)) == (["specks"], 1)
+
+
 def test_classes_that_differ_only_in_scale():
     def grains(seed):
         noise = np.random.default_rng(seed).random((10, 64, 64))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cypix._core.types import Array
-from cypix.models.image.lighting import USUAL_RANGE, Levels
+from cypix.models.image.lighting import GREATEST_LEVEL, USUAL_RANGE, Levels
 from cypix.models.image.shapes import smooth
 
 COPY_SIDE = 320  # a copy shows no more than the middle of a larger image
@@ -18,6 +18,7 @@ COPY_SIDE = 320  # a copy shows no more than the middle of a larger image
 _TURN = np.array([[12, -5], [5, 12]]) / 13  # 22.6 degrees: half way between a ring's 8 points
 _SLANT = np.array([[20, -21], [21, 20]]) / 29  # 46.4 degrees
 _TILT = np.array([4 / 3, 0.9])  # a surface seen from about 45 degrees off its normal
+_TONE_BEND = 1.5  # at the end of the usual range, the tone curve's slope is about a third
 
 
 class Alteration(NamedTuple):
@@ -27,11 +28,14 @@ class Alteration(NamedTuple):
         matrix: The linear map from the copy's (row, column) to the image's, or None.
         blurs: How many times to filter by (1 2 1) / 4, which adds a variance of 0.5 pixels.
         noise: The standard deviation of added noise, as a share of the image's usual range.
+        exposure: 1 flattens the highlights and stretches the shadows, as overexposure does, and -1
+            does the reverse.
     """
 
     matrix: Array | None = None
     blurs: int = 0
     noise: float = 0
+    exposure: int = 0
 
 
 # Geometric and photometric changes alternate, so that any run of them has some of each.
@@ -40,9 +44,11 @@ ALTERATIONS = (
     Alteration(noise=0.1),
     Alteration(_TURN.T / 1.4),
     Alteration(blurs=2),
+    Alteration(exposure=1),
     Alteration(np.diag(_TILT)),
     Alteration(noise=0.04),
     Alteration(_SLANT * _TILT[::-1]),
+    Alteration(exposure=-1),
 )
 
 
@@ -62,6 +68,11 @@ def altered(levels: Levels, alteration: Alteration, seed: int) -> Levels:
             valid = ndimage.affine_transform(valid, matrix, order=0, **place)
     if alteration.blurs:
         smooth(values := values.copy(), alteration.blurs)
+    if alteration.exposure:
+        sizes = np.abs(values) / USUAL_RANGE
+        is_flattened = values * alteration.exposure > 0
+        gains = np.where(is_flattened, 1 / (1 + _TONE_BEND * sizes), 1 + _TONE_BEND / 2 * sizes)
+        values = np.rint(values * gains).clip(-GREATEST_LEVEL, GREATEST_LEVEL).astype(np.int16)
     if alteration.noise:
         # The sum of three uniform variates is nearly normal, and the same on every platform.
         reach = round(alteration.noise * USUAL_RANGE)

@@ -46,9 +46,9 @@ class TextureClassifier(ImageModel):
 
     By default each band is cleared of hot pixels and uneven light, and described by binary
     patterns and local shapes at several scales. These depend on neither gain nor offset, and little
-    on rotation. Brightness, contrast and direction are added only if cross-validation shows that
+    on rotation. Cues such as brightness and direction are added only if cross-validation shows that
     the classes need them. The default classifier is kernel ridge regression, which also learns
-    magnified, tilted, blurred and noisy copies of the training images.
+    magnified, tilted, blurred, noisy and badly exposed copies of the training images.
 
     Args:
         features: A feature or a list of them, to use as they are, with nothing added.
@@ -61,7 +61,7 @@ class TextureClassifier(ImageModel):
     Attributes:
         classes_: The sorted labels.
         features_: The features that were given or chosen.
-        cues_: Which of "colour", "brightness", "contrast" and "direction" are added to them.
+        cues_: Which of "colour", "brightness", "contrast", "direction" and "specks" are added.
         classifier_: The fitted classifier, whose columns are `get_feature_names_out()`.
         held_out_: A `Report` on the training images, each predicted by a fit that did not see it.
         class_names_: A dict with the name of each class that has one, for reports.
@@ -150,9 +150,7 @@ class TextureClassifier(ImageModel):
         self.augmented_ = self.features is None and classifier is None
         copies = training.count_copies(indices) if classifier is None else 0
         share = 0.9 * len(checked) / (len(checked) + copies * self.augmented_)
-        examples, blocks = self._learn_features(
-            checked, classes, indices, workers, stage(progress, 0, share)
-        )
+        examples, blocks = self._learn_features(checked, labels, workers, stage(progress, 0, share))
         if classifier is None:
             altered = None
             if self.augmented_:
@@ -378,12 +376,7 @@ class TextureClassifier(ImageModel):
         return tags
 
     def _learn_features(
-        self,
-        images: Sequence[Image],
-        classes: Array,
-        indices: Array,
-        workers: int,
-        progress: Progress,
+        self, images: Sequence[Image], labels: Array, workers: int, progress: Progress
     ) -> tuple[training.Examples, list[Block]]:
         """Settle how images are described. Return the training rows, and their blocks."""
         brightness = check_choice("brightness", self.brightness, ("auto", "absolute", "relative"))
@@ -399,7 +392,7 @@ class TextureClassifier(ImageModel):
                 Block("shares" if measure.is_histogram else "columns", len(measure.columns))
                 for _, measure, _ in bank
             ]
-            return training.Examples(table, classes, indices), blocks
+            return training.Examples.of(table, labels), blocks
 
         dtypes = {image.bands[0].dtype for image in images}
         types = sorted({"float" if dtype.kind == "f" else dtype.name for dtype in dtypes})
@@ -409,10 +402,11 @@ class TextureClassifier(ImageModel):
             )
         colour = ["colour"] if len(images[0].bands) > 1 else []
         absolute = _ABSOLUTE_CUES if brightness != "relative" and len(types) == 1 else ()
-        descriptor = Descriptor(bank, [*colour, *absolute, "direction"], even_light=True)
+        descriptor = Descriptor(bank, [*colour, *absolute, "direction", "specks"], even_light=True)
         table = _described(descriptor, images, workers, progress)
         means = np.nansum(table, axis=0) / np.maximum((~np.isnan(table)).sum(axis=0), 1)
-        examples = training.Examples(np.where(np.isnan(table), means, table), classes, indices)
+        np.copyto(table, means, where=np.isnan(table))
+        examples = training.Examples.of(table, labels, columns=slice(bank.width()))
         required = [*colour, *(absolute if brightness == "absolute" else ())]
         weights = training.choose_cues(examples, descriptor, required)
         examples, blocks = training.with_cues(examples, descriptor, weights)

@@ -1,7 +1,7 @@
 """The row of numbers by which `TextureClassifier` describes an image when given no features.
 
 A row has the texture of each band, which depends on neither gain, offset nor rotation, and then
-the cues that the model uses: colour, brightness, contrast or direction.
+the cues that the model uses: colour, brightness, contrast, direction or specks.
 """
 
 import itertools
@@ -26,7 +26,7 @@ from cypix.features.lbp.feature import CLBP, MRELBP
 from cypix.features.lbp.variants import grey_values, median_reach
 from cypix.models.image import shapes
 from cypix.models.image.augmentation import COPY_SIDE, Alteration, altered
-from cypix.models.image.lighting import Levels, evenly_lit, repaired
+from cypix.models.image.lighting import USUAL_RANGE, Levels, evenly_lit, repaired
 
 _PIECE_SIDE = 512  # a larger image is described piece by piece, so memory is bounded
 _OCTAVES = 3
@@ -42,6 +42,7 @@ CUES = {
     "brightness": ("brightness",),
     "contrast": ("contrast",),
     "direction": tuple(f"direction_{n}_{a}" for n in _DIRECTION_STEPS for a in _DIRECTIONS),
+    "specks": ("bright_specks", "dark_specks"),
 }
 
 
@@ -56,11 +57,9 @@ def default_features(images: Sequence[Image]) -> list[Feature]:
     return features
 
 
-class _BandDescription(NamedTuple):
-    texture: Array
-    mean: float
-    spread: float
-    directions: Array
+# What is measured of each band besides its texture, and which of those columns each cue comes from.
+_MEAN, _SPREAD, _SPECKS, _DIRECTION = 0, 1, slice(2, 4), slice(4, None)
+_APPEARANCE_COLUMNS = 4 + len(CUES["direction"])
 
 
 class Descriptor(NamedTuple):
@@ -106,17 +105,18 @@ class Descriptor(NamedTuple):
 
     def row(self, image: Image) -> Array:
         """The description of an image; NaN where it has too few valid pixels for a column."""
-        bands = list(map(self._describe, self.bank.measures, image.bands))
-        means, spreads = [band.mean for band in bands], [band.spread for band in bands]
-        cues = {
-            "colour": _colour(means, spreads),
-            "brightness": np.array(means),
-            "contrast": np.sqrt(spreads),  # so that a few strong textures do not dwarf the others
-            "direction": np.transpose([band.directions for band in bands]).ravel(),
-        }
-        return np.concatenate(
-            [*(band.texture for band in bands), *map(cues.__getitem__, self.cues)]
-        )
+        rows = np.array(list(map(self._describe, self.bank.measures, image.bands)))
+        texture, appearance = rows[:, :-_APPEARANCE_COLUMNS], rows[:, -_APPEARANCE_COLUMNS:].T
+        parts = [texture]
+        for cue in self.cues:
+            if cue == "colour":
+                parts.append(_colour(appearance[_MEAN], appearance[_SPREAD]))
+            elif cue == "contrast":  # as a root, so that strong textures do not dwarf the others
+                parts.append(np.sqrt(appearance[_SPREAD]))
+            else:
+                columns = {"brightness": _MEAN, "specks": _SPECKS, "direction": _DIRECTION}
+                parts.append(appearance[columns[cue]])
+        return np.concatenate([part.ravel() for part in parts])
 
     def altered_textures(self, image: Image, alterations: Sequence[Alteration]) -> Array:
         """The columns of texture, with a row for each altered copy of the image."""
@@ -138,27 +138,36 @@ class Descriptor(NamedTuple):
                     )
         return rows.reshape(len(alterations), -1)
 
-    def _describe(self, measures: Joined, band: Band) -> _BandDescription:
-        no_directions = np.full(len(CUES["direction"]), np.nan)
+    def _describe(self, measures: Joined, band: Band) -> Array:
+        """A band's texture, and then its appearance, of which what no cue needs is NaN."""
         if not self.even_light:
-            appearance = _mean_and_spread(band) if self.cues else (np.nan, np.nan)
-            return _BandDescription(_texture(measures, band), *appearance, no_directions)
-        sums, weights = np.zeros((2, len(measures.columns) + 2 + len(no_directions)))
+            appearance = np.full(_APPEARANCE_COLUMNS, np.nan)
+            if self.cues:
+                appearance[[_MEAN, _SPREAD]] = _mean_and_spread(band)
+            return np.concatenate([_texture(measures, band), appearance])
+        sums, weights = np.zeros((2, len(measures.columns) + _APPEARANCE_COLUMNS))
         for tile in _pieces(band):
-            levels = repaired(Levels.of(tile))
-            directions = _directions(levels) if "direction" in self.cues else no_directions
-            appearance = levels.mean_and_spread() if self.cues else (np.nan, np.nan)
-            values = np.concatenate(
-                [_texture(measures, evenly_lit(levels)), appearance, directions]
+            values, share = (
+                self._describe_piece(measures, tile),
+                tile.count_valid() / _PIECE_SIDE**2,
             )
-            known, share = ~np.isnan(values), tile.count_valid() / _PIECE_SIDE**2
-            sums[known] += share * values[known]
-            weights[known] += share
-        averages = np.divide(sums, weights, out=np.full_like(sums, np.nan), where=weights > 0)
-        texture, (mean, spread), directions = np.split(
-            averages, len(measures.columns) + np.r_[0, 2]
-        )
-        return _BandDescription(texture, mean, spread, directions)
+            known = ~np.isnan(values)
+            np.add(sums, share * values, out=sums, where=known)
+            weights += share * known
+        return np.divide(sums, weights, out=np.full_like(sums, np.nan), where=weights > 0)
+
+    def _describe_piece(self, measures: Joined, tile: Tile) -> Array:
+        levels = repaired(raw := Levels.of(tile))
+        appearance = np.full(_APPEARANCE_COLUMNS, np.nan)
+        if self.cues:
+            appearance[[_MEAN, _SPREAD]] = levels.mean_and_spread()
+        if "specks" in self.cues:
+            changes = (raw.values - levels.values)[... if raw.valid is None else raw.valid]
+            specks = changes > USUAL_RANGE, changes < -USUAL_RANGE
+            appearance[_SPECKS] = np.sqrt([np.count_nonzero(each) / each.size for each in specks])
+        if "direction" in self.cues:
+            appearance[_DIRECTION] = _directions(levels)
+        return np.concatenate([_texture(measures, evenly_lit(levels)), appearance])
 
 
 def _pieces(band: Band) -> Iterator[Tile]:
@@ -203,13 +212,13 @@ def _at_least(band: Band, reach: int) -> Band:
     return Band(tile.pixels, tile.valid)
 
 
-def _colour(means: Sequence[float], spreads: Sequence[float]) -> Array:
+def _colour(means: Array, spreads: Array) -> Array:
     """Each band's mean less the mean of all, then its mean absolute deviation; of unit length.
 
     Texture, which is measured band by band, cannot see colour. Like it, this does not change with
     a gain and an offset that the bands share.
     """
-    quarters = np.array([*means, *spreads]) / 4  # so that no difference overflows
+    quarters = np.concatenate([means, spreads]) / 4  # so that no difference overflows
     tints = quarters[: len(means)]
     tints -= tints[0] + math.fsum((tints - tints[0]) / len(means))
     if not quarters.any():

@@ -14,9 +14,10 @@ from cypix._core.types import Array
 from cypix_ext.image import lighting as kernels
 
 USUAL_RANGE = 4_096  # levels between the 5th and 95th percentiles
-_GREATEST_LEVEL = 3 * USUAL_RANGE  # a difference of two levels must fit in 16 bits
+GREATEST_LEVEL = 3 * USUAL_RANGE  # a difference of two levels must fit in 16 bits
 _SAMPLE_SIDE = 64  # percentiles are taken on a grid of this many rows and columns
 _LIGHT_RADIUS = 24  # what changes more slowly than a square of this radius is light, not texture
+_LEAST_RADIUS = 5  # a smaller window would remove the texture, so tiny images get clipped ones
 _CONTRAST_FLOOR = 0.25  # of the mean contrast, so that the noise of flat areas is not amplified
 _GREYS_PER_DEVIATION = 24  # so 8 bits hold five mean absolute deviations on either side
 
@@ -55,7 +56,7 @@ class Levels(NamedTuple):
             scaled *= USUAL_RANGE
         if valid is not None:
             scaled[~valid] = 0
-        np.rint(scaled.clip(-_GREATEST_LEVEL, _GREATEST_LEVEL, out=scaled), out=scaled)
+        np.rint(scaled.clip(-GREATEST_LEVEL, GREATEST_LEVEL, out=scaled), out=scaled)
         step = (high - low) / (USUAL_RANGE / 4)
         return cls(scaled.astype(np.int16, order="C"), valid, 4 * median, step)
 
@@ -89,12 +90,14 @@ def evenly_lit(levels: Levels) -> Band:
     mean size of those differences around it.
     """
     values, valid = levels.values, levels.valid
-    radius = min(_LIGHT_RADIUS, (min(values.shape) - 1) // 3)
+    radius = border = min(_LIGHT_RADIUS, (min(values.shape) - 1) // 3)
+    if radius < _LEAST_RADIUS:
+        radius, border = _LIGHT_RADIUS, 0
     if valid is None:
         counts = np.multiply.outer(*(_window_sizes(size, radius) for size in values.shape))
     else:
         counts = np.maximum(_box_sums(valid.astype(np.int16), radius), 1)
-    detail = values - _extrapolated(_box_sums(values, radius) / counts, radius)
+    detail = values - _extrapolated(_box_sums(values, radius) / counts, border)
     if valid is not None:
         detail *= valid
     sizes, count = np.abs(detail), values.size if valid is None else np.count_nonzero(valid)
@@ -116,7 +119,7 @@ def _extrapolated(means: Array, radius: int) -> Array:
     levels = np.rint(means).astype(np.int32)
     for side in (levels, levels[::-1], levels.T, levels.T[::-1]):
         side[:radius] = 2 * side[radius] - side[2 * radius : radius : -1]
-    return levels.clip(-_GREATEST_LEVEL, _GREATEST_LEVEL, out=levels).astype(np.int16)
+    return levels.clip(-GREATEST_LEVEL, GREATEST_LEVEL, out=levels).astype(np.int16)
 
 
 @lru_cache(maxsize=64)

@@ -17,6 +17,7 @@ from cypix.models.image.descriptor import Descriptor
 
 _FOLDS = 10  # for the default classifier, whose folds cost almost nothing
 _FOLDS_OF_REFITS = 5
+_MOST_COPIES = 7  # of one image; each takes as long to describe as the image
 _MOST_POINTS = 1_800  # exemplars and copies; the kernel matrix is inverted in under half a second
 
 # A cue's weight, relative to all texture. Colour always has at least the first.
@@ -31,19 +32,33 @@ _SIGNIFICANT = 2.5  # standard deviations, in McNemar's test
 
 
 class Examples(NamedTuple):
-    """The rows of the training images, their sorted classes, and each row's index among those."""
+    """The training images as rows of a table.
+
+    Attributes:
+        classes: The sorted labels.
+        indices: Each row's index among them.
+        groups: A number for each row, which it shares with its duplicates.
+    """
 
     table: Array
     classes: Array
     indices: Array
+    groups: Array
+
+    @classmethod
+    def of(cls, table: Array, labels: Array, columns: slice = slice(None)) -> "Examples":
+        """Labelled rows. Those of one class that agree in `columns` are duplicates."""
+        classes, indices = np.unique(labels, return_inverse=True)
+        keys = [hash(row.tobytes()) for row in table[:, columns]]
+        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+        # A row that several classes have, such as that of a blank image, gives nothing away.
+        is_shared = np.isin(groups, groups[indices != indices[firsts[groups]]])
+        return cls(table, classes, indices, np.where(is_shared, range(len(table)), firsts[groups]))
 
     def folds(self, count: int) -> Array:
-        """Each image's fold. Images with equal rows, such as duplicates, are held out together."""
-        groups: dict[tuple[int, int], int] = {}
-        keys = zip(self.indices.tolist(), (hash(row.tobytes()) for row in self.table), strict=True)
-        numbers = np.array([groups.setdefault(key, len(groups)) for key in keys])
-        classes = np.array([index for index, _ in groups])
-        return assign_folds(classes, np.bincount(numbers), count)[numbers]
+        """Each image's cross-validation fold. Duplicates are held out together."""
+        _, firsts, numbers = np.unique(self.groups, return_index=True, return_inverse=True)
+        return assign_folds(self.indices[firsts], np.bincount(numbers), count)[numbers]
 
     def report(self, tested: Array, predicted: Array) -> Report:
         """The report on the rows that were `tested`."""
@@ -75,6 +90,11 @@ class Validated(NamedTuple):
         is_own = np.arange(self.scores.shape[1]) == self.truth[:, None]
         return np.minimum(self.scores[is_own] - np.where(is_own, -np.inf, self.scores).max(1), 1)
 
+    def by_class(self, values: Array) -> Array:
+        """The mean over each tested class of a value for each tested image."""
+        sizes = np.bincount(self.truth)
+        return np.bincount(self.truth, values)[sizes > 0] / sizes[sizes > 0]
+
     def is_clearly_beaten_by(self, margins: Array) -> bool:
         """Whether other margins get significantly more right, or resolve a class that is a guess.
 
@@ -85,12 +105,9 @@ class Validated(NamedTuple):
         broken = int(np.count_nonzero((own > 0) & (margins <= 0)))
         if mended - broken > max(_SIGNIFICANT * (mended + broken) ** 0.5, _LEAST_GAIN * len(own)):
             return True
-        return mended > broken and any(
-            np.mean(own[members] <= 0) >= _GUESSING_ERRORS
-            and own[members].mean() < _GUESSING_MARGIN
-            and margins[members].mean() > _CLEAR_MARGIN
-            for members in (self.truth == index for index in np.unique(self.truth))
-        )
+        is_guessed = self.by_class(own <= 0) >= _GUESSING_ERRORS
+        is_guessed &= self.by_class(own) < _GUESSING_MARGIN
+        return mended > broken and bool((self.by_class(margins)[is_guessed] > _CLEAR_MARGIN).any())
 
     def could_be_beaten(self) -> bool:
         """Whether even a perfect classifier would be clearly better."""
@@ -104,7 +121,7 @@ def with_cues(
     blocks, cues = descriptor.texture_blocks(), descriptor.cue_columns()
     texture, columns = sum(block.weight for block in blocks), [np.arange(descriptor.bank.width())]
     for cue, weight in weights.items():
-        kind = "vector" if cue in ("colour", "direction") else "columns"
+        kind = "vector" if cue in ("colour", "direction", "specks") else "columns"
         blocks.append(Block(kind, len(cues[cue]), weight * texture))
         columns.append(cues[cue])
     return examples._replace(table=examples.table.take(np.concatenate(columns), axis=1)), blocks
@@ -118,7 +135,8 @@ def choose_cues(
     # A given classifier may have more classes than the default one, which makes this choice.
     rows = np.flatnonzero(examples.indices < MAX_EXEMPLARS)
     rows = rows[exemplars(examples.indices[rows])]
-    sample = examples._replace(table=examples.table[rows], indices=examples.indices[rows])
+    table, classes, indices, groups = examples
+    sample = Examples(table[rows], classes, indices[rows], groups[rows])
     best = Validated.of(*with_cues(sample, descriptor, weights))
     for cue in descriptor.cues:
         if not best.could_be_beaten():
@@ -136,7 +154,7 @@ def choose_cues(
 def count_copies(indices: Array) -> int:
     """How many altered copies are made in all. The fewer the images, the more each one gets."""
     originals = len(exemplars(indices))
-    return originals * min(len(ALTERATIONS), _MOST_POINTS // originals - 1)
+    return originals * min(_MOST_COPIES, _MOST_POINTS // originals - 1)
 
 
 def augmented(
@@ -173,9 +191,11 @@ def fit_default(
     The copies are left out if they clearly do harm, as when classes differ only in their scale.
     """
     best, with_copies = Validated.of(examples, blocks, copies), copies is not None
-    if with_copies and best.could_be_beaten():
+    if with_copies:
         plain = Validated.of(examples, blocks)
-        if best.is_clearly_beaten_by(plain.margins()):
+        before, after = plain.by_class(plain.margins()), best.by_class(best.margins())
+        is_confused = (before > _CLEAR_MARGIN) & (after < before / 2)
+        if is_confused.any() or best.is_clearly_beaten_by(plain.margins()):
             best, with_copies = plain, False
     predicted = examples.classes[best.scores.argmax(axis=1)]
     return best.classifier, with_copies, examples.report(best.tested, predicted)
