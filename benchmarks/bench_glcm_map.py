@@ -1,5 +1,6 @@
-"""Co-occurrence maps beside ITK and whichever other peers are installed."""
+"""Co-occurrence maps beside ITK, OpenCV, flash-radiomics and any other peers that are installed."""
 
+import logging
 import shutil
 import subprocess
 import tempfile
@@ -11,12 +12,12 @@ from os import environ
 from pathlib import Path
 
 import numpy as np
-from harness import Row, best_time, in_turns, other_inputs, photographs, two_workers
+from harness import Row, best_time, data_folder, in_turns, photographs, two_workers
 
 import cypix
+import cypix_ext
 
 OFFSETS = [(0, 1), (-1, 1), (-1, 0), (-1, -1)]
-MOMENTS = ["contrast", "correlation"]
 ONE_THREAD = {"ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
@@ -77,6 +78,83 @@ def opencv_time(window: int, bins: int) -> float:
         return sums
 
     return per_pixel(maps, cypix.quantize(photographs(256), bins).astype(np.int16))
+
+
+def box_filters(image: np.ndarray, window: int, name: str) -> Callable[[], np.ndarray]:
+    """The mean of one term at 32 bins, from a box filter for each of the three shapes of box.
+
+    It keeps its buffers, and holds the terms in the narrowest type that has room for them.
+    """
+    import cv2
+
+    cv2.setNumThreads(1)
+    d = np.arange(256)
+    table = {"contrast": (d**2).astype(np.uint16), "homogeneity": 1 / (1 + d.astype(np.float32))}
+    terms = np.zeros((2, *image.shape), table[name].dtype if name in table else np.uint8)
+    levels, keys = np.zeros((2, *image.shape), np.uint8)
+    box, out = np.zeros((2, *image.shape), np.float32)
+    centre, share = (window // 2, window // 2), 1 / 8 if name == "mean" else 1 / 4
+
+    def find_terms(first: np.ndarray, second: np.ndarray, found: np.ndarray) -> None:
+        within = np.s_[: first.shape[0], : first.shape[1]]
+        key = (keys if name in table else found)[within]
+        (cv2.add if name == "mean" else cv2.absdiff)(first, second, key)
+        if name in table:
+            cv2.LUT(key, table[name], found[within])
+
+    def run() -> np.ndarray:
+        np.right_shift(image, 3, out=levels)
+        find_terms(levels[:, 1:], levels[:, :-1], terms[0])
+        cv2.boxFilter(terms[0], cv2.CV_32F, (window - 1, window), out, centre)
+        find_terms(levels[1:], levels[:-1], terms[0])
+        cv2.boxFilter(terms[0], cv2.CV_32F, (window, window - 1), box, centre)
+        cv2.add(out, box, out)
+        find_terms(levels[1:, 1:], levels[:-1, :-1], terms[0])
+        find_terms(levels[1:, :-1], levels[:-1, 1:], terms[1])
+        cv2.add(terms[0], terms[1], terms[0])
+        cv2.boxFilter(terms[0], cv2.CV_32F, (window - 1, window - 1), box, centre)
+        return cv2.addWeighted(out, share, box, share, 0, out)
+
+    return run
+
+
+def one_term_rows(image: np.ndarray) -> Iterator[Row]:
+    for name in ("contrast", "homogeneity", "dissimilarity", "mean"):
+        for window in (7, 31):
+            calls = ours(image, window, name), box_filters(image, window, name)
+            inside = np.s_[window:-window, window:-window]
+            np.testing.assert_allclose(calls[0]()[name][inside], calls[1]()[inside], 1e-5, 1e-6)
+            times = in_turns(*calls, per=image.size)
+            job, note = f"GLCM map, {name}, {window}x{window}", "the same values, but for the edges"
+            yield Row(job, "OpenCV box filters", *times, target=2, note=note)
+
+
+def volume_row() -> Row:
+    import flash_radiomics
+    import SimpleITK as sitk
+
+    volume = np.load(data_folder() / "radiomics" / "lung_ct.npz")["image"][
+        5:21, 20:68, 20:68
+    ].copy()
+    inside = np.ones(volume.shape, bool)
+    inside[0, 0, 0] = False  # flash-radiomics refuses a mask without background
+    logging.disable(logging.WARNING)  # it logs each call
+    extractor = flash_radiomics.RadiomicsFeatureExtractor(
+        backend="cpu", num_threads=1, additionalInfo=False, binCount=32, kernelRadius=2
+    )
+    extractor.disableAllFeatures()
+    five = ["Contrast", "Id", "JointEnergy", "Correlation", "JointEntropy"]
+    extractor.enableFeaturesByName(glcm=five)
+    case = sitk.GetImageFromArray(volume), sitk.GetImageFromArray(inside.astype(np.uint8))
+
+    def peer() -> object:  # without the HDF5 file that `execute` writes
+        prepared = extractor.preprocess_case(*case, spatialMode=True)
+        return extractor.extract_from_preprocessed(prepared)
+
+    limits = volume.min(), volume.max()
+    calls = ours(volume, 5, limits=limits, mask=inside, volume=True), peer
+    times = [best_time(call, 0.3) / volume.size for call in calls]
+    return Row("GLCM map, 5 features, 5x5x5, 32 bins", "flash-radiomics", *times, "ns/voxel", 50)
 
 
 def xarray_spatial_time(window: int, bins: int) -> float:
@@ -163,22 +241,17 @@ PEERS = [
 
 def rows() -> Iterator[Row]:
     image = photographs(1024)
-    for window, bins, target in ((7, 16, 60), (15, 32, 150)):
+    wide = cypix_ext.INSTRUCTION_SET == "avx512"
+    for window, bins, target in ((7, 16, 160 if wide else 110), (15, 32, 350 if wide else 260)):
         job = f"GLCM map, 5 features, {window}x{window}, {bins} bins"
         time = best_time(ours(image, window, bins=bins), 2) / image.size
         for name, present, peer_time, note in PEERS:
             if present and (name == "ITK" or window == 7):
                 aim = target if name == "ITK" else None
                 yield Row(job, name, time, peer_time(window, bins), target=aim, note=note)
-
-    times = in_turns(ours(image, 63, MOMENTS), ours(image, 7, MOMENTS), per=image.size)
-    yield Row("GLCM map, contrast and correlation, 63x63", "itself at 7x7", *times, target=1 / 1.3)
-
+    if find_spec("cv2"):
+        yield from one_term_rows(image)
+    if find_spec("flash_radiomics"):
+        yield volume_row()
     function = partial(cypix.glcm_map, window=7, bins=16)
     yield two_workers("GLCM map, 7x7, 2048x2048", function, photographs(2048))
-
-    plain, others = ours(image, 7, bins=16), other_inputs(image)
-    calls = [ours(other, 7, bins=16, mask=mask) for other, mask in others.values()]
-    usual, *times = in_turns(plain, *calls, per=image.size)
-    for name, time in zip(others, times, strict=True):
-        yield Row(f"GLCM map, 7x7, {name}", "itself on 8 bits", time, usual)
