@@ -1,5 +1,6 @@
 """Labels for the two jobs of the commands: examples to learn from, and regions to measure."""
 
+import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -25,11 +26,13 @@ __all__ = ["Classes", "LabelImage", "LabelOptionError", "Regions", "open_example
 MAX_PAINTED_CLASSES = 64
 MAX_CLASSES = 256
 
+_HELD_PIXELS = 2**24  # larger regions are read piece by piece, once for each image
+
 
 class Regions(NamedTuple):
     """Regions numbered from 1, and the cells that name each in a table."""
 
-    numbers: Array
+    numbers: Array | LabelImage
     keys: list[dict[str, Any]]
 
 
@@ -92,8 +95,11 @@ def _regions(path: Path, file: LabelFile, image: Raster, unlabeled: Unlabeled) -
             key["name"] = classes.names.get(number, "")
         if classes.colours:
             key["colour"] = f"#{classes.colours[number]:06x}"
-    ranks = np.zeros(labels.shape, narrowest([len(numbers)]))
-    ranked = converted(labels, looking_up({n: i for i, n in enumerate(numbers, 1)}), ranks.dtype)
+    dtype = narrowest([len(numbers)])
+    ranked = converted(labels, looking_up({n: i for i, n in enumerate(numbers, 1)}), dtype)
+    if math.prod(labels.shape) > _HELD_PIXELS:
+        return Regions(ranked, keys)
+    ranks = np.zeros(labels.shape, dtype)
     for box in tiles_of(labels.shape):
         if (piece := np.asarray(ranked[box])).any():  # pages that stay untouched take no memory
             ranks[box] = piece

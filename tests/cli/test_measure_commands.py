@@ -74,6 +74,16 @@ def test_regions_by_number_or_colour(photo):
     assert_row(table("t.csv")[0], cypix.glcm_features(photo, mask=labels == 0))
 
 
+def test_the_regions_of_a_large_scene_are_not_held(photo, monkeypatch):
+    np.save("deep.npy", photo * 9.0)
+    np.save("labels.npy", photo // 64 * 50)
+    line = "features deep.npy --labels labels.npy --binning quantile --wide -o"
+    succeed(f"{line} held.csv")
+    monkeypatch.setattr("cypix.io._label_uses._HELD_PIXELS", 0)
+    succeed(f"{line} streamed.csv")
+    assert table("streamed.csv") == table("held.csv")
+
+
 def test_labels_must_lie_on_the_scene(photo):
     write_geotiff("scene.tif", photo)
     for name, shift in (("near.tif", 0.01), ("far.tif", 1.5)):

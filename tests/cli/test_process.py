@@ -3,11 +3,8 @@
 import os
 import re
 import shlex
-import signal
 import subprocess
 import sys
-import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -64,20 +61,21 @@ def test_a_terminal_shows_progress(photo):
 
 
 @posix
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
-def test_a_stopped_command_leaves_nothing(photo, name):
-    write_geotiff("in.tif", np.tile(photo, (30, 30)))
-    slow = [*MAP, "--features", "entropy", "--window", "101", "--distances", "1,2,3,4,5,6"]
-    number = getattr(signal, name)
-    heed = partial(signal.signal, number, signal.SIG_DFL)  # the tests may run under nohup
-    with subprocess.Popen(
-        slow, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True, preexec_fn=heed
-    ) as process:
-        while len(os.listdir()) == 1 and process.poll() is None:
-            time.sleep(0.01)
-        process.send_signal(number)
-        assert process.stderr.read().strip() == "cypix: interrupted"
-    assert process.returncode == 130
+@pytest.mark.parametrize(
+    ("name", "moment"),
+    [("SIGINT", "ImageWriter.__setitem__"), ("SIGTERM", "os.fsync"), ("SIGHUP", "os.fsync")],
+)
+def test_a_stopped_command_leaves_nothing(photo, name, moment):
+    # The signal comes while threads write tiles, or once the draft is complete.
+    write_geotiff("in.tif", np.tile(photo, (8, 8)))
+    done = python(
+        "import os, signal, sys, time, cypix.cli\n"
+        "from cypix.io import ImageWriter\n"
+        f"signal.signal(signal.{name}, signal.SIG_DFL)\n"
+        f"{moment} = lambda *_: (os.kill(os.getpid(), signal.{name}), time.sleep(0.2))\n"
+        f"sys.exit(cypix.cli.main({MAP[3:]}))"
+    )
+    assert (done.returncode, done.stderr.strip()) == (130, "cypix: interrupted")
     assert os.listdir() == ["in.tif"]
 
 
