@@ -76,7 +76,8 @@ def rows() -> Iterator[Row]:
     ours = partial(cypix.measure, ct, features.radiomics(bin_width=25), labels=tumour, volume=True)
     check_agreement(ours(), pyradiomics(ct, tumour, binWidth=25)())
     peer, name = faster_peer(ct, tumour, 25)
-    yield Row("Radiomics table of a lung tumour", name, best_time(ours) / 1e6, peer / 1e6, "ms", 10)
+    times = best_time(ours) / 1e6, peer / 1e6
+    yield Row("Radiomics table of a lung tumour", name, *times, "ms", 10, headline=True)
 
     image = photographs(2048)
     labels = np.arange(1, 4097).reshape(64, 64).repeat(32, axis=0).repeat(32, axis=1)
@@ -92,6 +93,7 @@ def rows() -> Iterator[Row]:
         "µs/region",
         target=50,
         note="the peer is timed on four regions, already cut out",
+        headline=True,
     )
 
     box = ct[5:21, 20:68, 20:68].copy()
@@ -102,4 +104,4 @@ def rows() -> Iterator[Row]:
         peer = flash(box, inside, [family], maps=True, binCount=32, kernelRadius=2)
         job = f"{type(chosen[0]).__name__} maps, 5x5x5, 32 bins"
         each = [best_time(call, 0.3) / box.size for call in (ours, peer)]
-        yield Row(job, "flash-radiomics", *each, "ns/voxel", target)
+        yield Row(job, "flash-radiomics", *each, "ns/voxel", target, headline=family == "glrlm")

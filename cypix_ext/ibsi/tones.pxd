@@ -29,7 +29,7 @@ cdef inline void count_tones(const Patch* patch, Tone* tones) noexcept nogil:
     cdef const int32_t* before
     cdef const int32_t* after
     cdef Py_ssize_t span, n, x, k
-    cdef int32_t both, neighbors, total
+    cdef int32_t both, neighbours, total
     for span in range(patch.span_count):
         levels = patch.canvas + patch.spans[span].start
         n = patch.spans[span].end - patch.spans[span].start
@@ -42,10 +42,10 @@ cdef inline void count_tones(const Patch* patch, Tone* tones) noexcept nogil:
                 columns[x] += with_count(before[x]) + with_count(after[x])
         for x in range(n):
             both = columns[x] + columns[x + 1] + columns[x + 2] - with_count(levels[x])
-            neighbors, total = both >> COUNT_SHIFT, both & ((1 << COUNT_SHIFT) - 1)
-            added[x].pixels = min(neighbors, 1)
+            neighbours, total = both >> COUNT_SHIFT, both & ((1 << COUNT_SHIFT) - 1)
+            added[x].pixels = min(neighbours, 1)
             added[x].differences = (
-                fabs(levels[x] * neighbors - total) / <int32_t>max(neighbors, 1)
+                fabs(levels[x] * neighbours - total) / <int32_t>max(neighbours, 1)
             )
         for x in range(n):
             tones[levels[x]].pixels += added[x].pixels

@@ -23,7 +23,7 @@ def _moved(at, step, times=1):
     return tuple(a + times * d for a, d in zip(at, step, strict=True))
 
 
-def _neighbors(pixels, at, offsets):
+def _neighbours(pixels, at, offsets):
     return [other for step in offsets if (other := _moved(at, step)) in pixels]
 
 
@@ -64,7 +64,7 @@ def glszm(levels, offsets):
         at, level = left.popitem()
         zone = [at]
         for member in zone:
-            for other in _neighbors(left, member, offsets):
+            for other in _neighbours(left, member, offsets):
                 if left[other] == level:
                     zone.append(other)
                     del left[other]
@@ -75,7 +75,7 @@ def glszm(levels, offsets):
 def gldm(levels, offsets):
     pixels = _pixels(levels)
     items = [
-        (level, 1 + sum(pixels[other] == level for other in _neighbors(pixels, at, offsets)))
+        (level, 1 + sum(pixels[other] == level for other in _neighbours(pixels, at, offsets)))
         for at, level in pixels.items()
     ]
     return item_features(items, len(pixels))
@@ -88,7 +88,7 @@ def _ratio(above, below):
 def ngtdm(levels, offsets):
     pixels, counts, differences = _pixels(levels), Counter(), Counter()
     for at, level in pixels.items():
-        if around := [pixels[other] for other in _neighbors(pixels, at, offsets)]:
+        if around := [pixels[other] for other in _neighbours(pixels, at, offsets)]:
             counts[level] += 1
             differences[level] += abs(level - sum(around) / len(around))
     if not counts:
