@@ -1,6 +1,7 @@
 """Error of the default `TextureClassifier` on whole images, beside scikit-image's LBP and 1-NN."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -127,7 +128,8 @@ def rows() -> Iterator[Row]:
         ("uiuc", random_splits("uiuc", 7), 5),
         ("brodatz_rotated", brodatz_rotated(), 0.5),
     ):
-        yield compared(name, task, histograms(task.images), f"target: at most {target}% error")
+        found = compared(name, task, histograms(task.images), f"target: at most {target}% error")
+        yield replace(found, headline=name == "uiuc")
     task = random_splits("kth_tips", 40)
     table = histograms(task.images)
     yield compared("kth_tips", task, table, "target: at most 1.5% error")

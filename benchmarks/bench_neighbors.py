@@ -1,6 +1,7 @@
 """Exact nearest neighbours, against SciPy's k-d tree, faiss's flat index and scikit-learn."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 
@@ -56,7 +57,8 @@ def against_peers(job: str, table: np.ndarray, size: int, target=None) -> Iterat
     if times:
         fastest = min(times, key=times.get)
         note = "the faster of " + " and ".join(times) if len(times) > 1 else ""
-        yield Row(job, fastest, our_time(train, queries), times[fastest], UNIT, target, note)
+        row = Row(job, fastest, our_time(train, queries), times[fastest], UNIT, target, note)
+        yield replace(row, headline=bool(target) and table.shape[1] == 25)
 
 
 def rows() -> Iterator[Row]:

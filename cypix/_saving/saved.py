@@ -20,6 +20,7 @@ class Saved(Estimator):
 
     _kind: ClassVar[str]
     _saved: ClassVar[tuple[str, ...]] = ()
+    _optional: ClassVar[tuple[str, ...]] = ()  # those of `_saved` that a fitted model may lack
 
     @on_snapshot
     def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
@@ -52,6 +53,8 @@ class Saved(Estimator):
         """The reverse of `_fields`. It raises if they do not fit together."""
         if unknown := set(fields) - set(self._saved):
             raise ValueError(f"it holds an unknown field, {min(unknown)[:80]!r}")
+        if missing := set(self._saved) - set(fields) - set(self._optional):
+            raise ValueError(f"it lacks the field {min(missing)!r}")
         vars(self).update({f"{name}_": value for name, value in fields.items()})
         self._check_state()
 

@@ -17,6 +17,7 @@ class Classifier(Saved):
     n_features_in_: int
 
     _saved: ClassVar[tuple[str, ...]] = ("classes", "n_features_in", "feature_names_in")
+    _optional = ("feature_names_in",)
 
     def predict(self, X: Any) -> Array:
         """The class of each row of `X`."""

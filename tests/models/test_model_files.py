@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from model_files import fitted_models, nodes, opened, queries, sealed
+from released import pattern
 
 import cypix
 from cypix._saving import version1
@@ -54,6 +55,30 @@ def test_files_of_version_1_hold_every_class():
     classes = {node[key] for node, key in nodes(trees) if key == "class"}
     assert classes == {*version1._KINDS, "NeighborIndex"}
     assert set(version1._KINDS.values()) <= set(loading.CLASSES)
+
+
+def test_the_page_describes_every_kind_and_field(models):
+    page = (Path(__file__).parents[2] / "docs" / "model-files.md").read_text(encoding="utf-8")
+    names = set(loading.CLASSES)
+    for model, _ in models.values():
+        model.save(file := io.BytesIO())
+        records = [node for node, key in nodes([opened(file.getvalue())[0]]) if key == "fields"]
+        names.update(*(record["fields"] for record in records))
+    assert not {name for name in names if f"`{name}`" not in page}
+
+
+@pytest.mark.parametrize("name", ["command-bands", "command-colours", "command-folder"])
+def test_the_commands_notes_migrate_and_stay_in_the_metadata(name):
+    model = cypix.load(VERSION_1 / f"{name}.cypix")
+    assert model.input_ == {"bands": model.metadata_["bands"]}
+    assert list(model.class_colors_.values()) == model.metadata_.get("colours", [])
+    assert "no held-out scores" in model.summary()
+
+
+def test_a_texture_model_of_version_1_knows_what_is_novel():
+    asked = [pattern(0), np.eye(24)]
+    familiar, strange = cypix.load(VERSION_1 / "texture-default.cypix").novelty(asked)
+    assert familiar < 1 < strange
 
 
 def test_a_new_process_loads_without_pickle_or_scipy(path):
