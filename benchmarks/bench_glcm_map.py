@@ -126,7 +126,14 @@ def one_term_rows(image: np.ndarray) -> Iterator[Row]:
             np.testing.assert_allclose(calls[0]()[name][inside], calls[1]()[inside], 1e-5, 1e-6)
             times = in_turns(*calls, per=image.size)
             job, note = f"GLCM map, {name}, {window}x{window}", "the same values, but for the edges"
-            yield Row(job, "OpenCV box filters", *times, target=2, note=note)
+            yield Row(
+                job,
+                "OpenCV box filters",
+                *times,
+                target=2,
+                note=note,
+                headline=(name, window) == ("contrast", 7),
+            )
 
 
 def volume_row() -> Row:
@@ -154,7 +161,14 @@ def volume_row() -> Row:
     limits = volume.min(), volume.max()
     calls = ours(volume, 5, limits=limits, mask=inside, volume=True), peer
     times = [best_time(call, 0.3) / volume.size for call in calls]
-    return Row("GLCM map, 5 features, 5x5x5, 32 bins", "flash-radiomics", *times, "ns/voxel", 50)
+    return Row(
+        "GLCM map, 5 features, 5x5x5, 32 bins",
+        "flash-radiomics",
+        *times,
+        "ns/voxel",
+        50,
+        headline=True,
+    )
 
 
 def xarray_spatial_time(window: int, bins: int) -> float:
@@ -248,7 +262,15 @@ def rows() -> Iterator[Row]:
         for name, present, peer_time, note in PEERS:
             if present and (name == "ITK" or window == 7):
                 aim = target if name == "ITK" else None
-                yield Row(job, name, time, peer_time(window, bins), target=aim, note=note)
+                yield Row(
+                    job,
+                    name,
+                    time,
+                    peer_time(window, bins),
+                    target=aim,
+                    note=note,
+                    headline=bool(aim),
+                )
     if find_spec("cv2"):
         yield from one_term_rows(image)
     if find_spec("flash_radiomics"):

@@ -1,7 +1,6 @@
 """The time of the five-feature co-occurrence map by window, bins and type of input.
 
-A row without a target is a cell of the grid: `job` names its line and `against` its column. Those
-with targets are the steepest steps between neighbouring settings.
+Beside the grid, rows hold the steepest steps between neighbouring settings to their targets.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
@@ -9,7 +8,7 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from harness import Row, best_time, other_inputs, photographs
+from harness import Cell, Row, best_time, other_inputs, photographs
 
 import cypix
 
@@ -26,7 +25,7 @@ def timed(calls: Mapping[Hashable, Callable[[], object]], pixels: int) -> dict:
     return dict(zip(calls, (np.min(rounds, 0) / pixels).tolist(), strict=True))
 
 
-def rows() -> Iterator[Row]:
+def rows() -> Iterator[Cell | Row]:
     image = photographs(512)
     ours = partial(partial, cypix.glcm_map)
     settings = [(w, 32) for w in WINDOWS] + [(w, bins) for w in SHOWN_WINDOWS for bins in BINS]
@@ -44,7 +43,7 @@ def rows() -> Iterator[Row]:
     for window in SHOWN_WINDOWS:
         for column in (*BINS, *inputs):
             title = column if column in inputs else f"{column} bins"
-            yield Row(f"{window}x{window}", title, time[window, column], time[7, 32])
+            yield Cell(f"{window}x{window}", title, time[window, column])
 
     def steepest(steps: list[tuple]) -> tuple:
         return max(steps, key=lambda step: time[step[1]] / time[step[0]])

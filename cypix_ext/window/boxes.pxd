@@ -10,7 +10,7 @@
 from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t, uint32_t
 from libc.string cimport memset
 
-from cypix_ext.window.across cimport LANES, Runs, lane_t, sum_across
+from cypix_ext.window.across cimport LANES, lane_t, sum_across
 from cypix_ext.window.hints cimport Specialised
 from cypix_ext.window.strip cimport (
     DIFFERENCE, FIRST, SUM, Box, Key, Strip, allocate, columns_under, key_of, most_columns,
@@ -41,7 +41,6 @@ cdef struct BoxSum:
 # The sums that read the same key from the pairs of the same offset.
 cdef struct BoxSums:
     Box box
-    Runs runs
     Key key
     Py_ssize_t count
     BoxSum* sums
@@ -52,7 +51,6 @@ cdef struct BoxScratch:
     void* leaving
     Py_ssize_t pitch
     void* changes
-    void* runs
     void* across
 
 
@@ -62,7 +60,6 @@ cdef inline BoxScratch box_scratch(Strip* strip) except *:
     scratch.entering = allocate(strip, strip.depth * scratch.pitch, sizeof(int32_t))
     scratch.leaving = allocate(strip, strip.depth * scratch.pitch, sizeof(int32_t))
     scratch.changes = allocate(strip, scratch.pitch, sizeof(double))
-    scratch.runs = allocate(strip, scratch.pitch, sizeof(double))
     scratch.across = allocate(strip, scratch.pitch, sizeof(double))
     return scratch
 
@@ -181,7 +178,7 @@ cdef inline bint slide_sum(
     change_planes(s, scratch, entering, group.box.depth, count, SET_CHANGE, changes)
     if s.counts_pairs and not any_change(changes, count):
         return False
-    sum_across(changes, group.runs, strip.windows, <lane_t*>scratch.runs, across)
+    sum_across(changes, group.box.width, strip.windows, across)
     for x in range(whole_vectors(strip.windows, LANES)):
         if lane_t is uint16_t:
             totals[x] += <int16_t>across[x]
@@ -240,7 +237,7 @@ cdef inline void add_columns(
             widened[x] = columns[x]
         else:
             widened[x] = <int32_t>columns[x]
-    sum_across(widened, group.runs, columns_under(strip, 1), <double*>scratch.runs, across)
+    sum_across(widened, width, columns_under(strip, 1), across)
     for window in range(strip.windows):
         totals[window] += across[window * step]
 

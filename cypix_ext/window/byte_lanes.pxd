@@ -4,9 +4,8 @@
 # 16-bit index, which halves the look-ups. The weights of the cells are applied in vectors instead.
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memset
 
-from cypix_ext.window.across cimport runs_of, sum_across
+from cypix_ext.window.across cimport sum_across
 from cypix_ext.window.counts cimport LOG_BITS, Counts
 from cypix_ext.window.hints cimport Specialised, prefetch
 from cypix_ext.window.strip cimport Strip, allocate, whole_vectors
@@ -35,9 +34,10 @@ cdef struct ByteLanes:
     Move* moves  # by width, and the two weights
     uint16_t* kinds  # by column: its two weights
     uint16_t* found  # by column and lane
-    uint16_t* squares  # by window, from -WORDS on: the change of the sum of weight * count
-    uint16_t* weights  # and of the sum of weights
-    uint16_t* scratch[2]
+    Py_ssize_t pitch
+    uint16_t* squares  # by phase, and window from -WORDS on: the change of weight * count
+    uint16_t* weight_changes  # by column
+    uint16_t* weights  # their sums by window
     int32_t* logs
 
 
@@ -63,10 +63,10 @@ cdef inline int open_byte_lanes(ByteLanes* b, Strip* strip, Py_ssize_t pitch) ex
                     move.weights[k] = <uint16_t>(entering << 8 | -leaving & 0xFF)
     b.found = <uint16_t*>allocate(strip, pitch * WORDS, sizeof(uint16_t))
     b.kinds = <uint16_t*>allocate(strip, pitch, sizeof(uint16_t))
-    b.squares = <uint16_t*>allocate(strip, pitch, sizeof(uint16_t)) + WORDS
+    b.pitch = pitch + WORDS
+    b.squares = <uint16_t*>allocate(strip, WORDS * b.pitch, sizeof(uint16_t)) + WORDS
     b.weights = <uint16_t*>allocate(strip, pitch, sizeof(uint16_t))
-    for k in range(2):
-        b.scratch[k] = <uint16_t*>allocate(strip, pitch, sizeof(uint16_t))
+    b.weight_changes = <uint16_t*>allocate(strip, pitch, sizeof(uint16_t))
     b.logs = <int32_t*>allocate(strip, pitch, sizeof(int32_t))
     return 0
 
@@ -77,14 +77,16 @@ cdef inline Specialised exchange_bytes_by(
 ) noexcept nogil:
     cdef Py_ssize_t x, phase, count = windows + width - 1
     cdef uint8_t* counters = b.counters + WORDS - (width - 1)
-    cdef uint16_t* squares = b.squares - (width - 1)
+    cdef uint16_t* squares
     cdef const Move* moves = b.moves + 9 * width
     cdef const Move* move
     cdef uint8_t* cell
     cdef Half entered, left
     cdef Words both
     for phase in range(WORDS):
-        x = phase
+        # The pairs of one phase cover each window at most once.
+        x, squares = phase, b.squares + phase * b.pitch - (width - 1)
+        words_store(b.squares + phase * b.pitch, words_load(b.moves[0].weights))  # zeros
         while x < count:
             if prefetches:
                 prefetch(counters + entering[x + 1] + x + WORDS // 2)
@@ -97,8 +99,7 @@ cdef inline Specialised exchange_bytes_by(
             half_store(cell, half_add(entered, half_load(move.up)))
             both = interleave(left, entered)
             words_store(b.found + x * WORDS, both)
-            both = weigh_bytes(both, words_load(move.weights))
-            words_store(squares + x, words_add(words_load(squares + x), both))
+            words_store(squares + x, weigh_bytes(both, words_load(move.weights)))
             x += WORDS
 
 
@@ -148,12 +149,11 @@ cdef inline void exchange_bytes(
 ) noexcept nogil:
     cdef Py_ssize_t x, count = whole_vectors(windows + width - 1, 32)
     cdef uint16_t* kinds = b.kinds
-    cdef uint16_t* changes = b.scratch[0]
+    cdef uint16_t* changes = b.weight_changes
     for x in range(count):
         kinds[x] = 3 * <uint16_t>(entering[x] & WEIGHT_BITS) + <uint16_t>(leaving[x] & WEIGHT_BITS)
         changes[x] = <uint16_t>(entering[x] & WEIGHT_BITS) - <uint16_t>(leaving[x] & WEIGHT_BITS)
-    sum_across(changes, runs_of(width), windows, b.scratch[1], b.weights)
-    memset(b.squares, 0, windows * sizeof(uint16_t))
+    sum_across(changes, width, windows, b.weights)
     if b.prefetches:
         exchange_bytes_by(b[0], entering, leaving, width, windows, True)
     else:
@@ -163,11 +163,17 @@ cdef inline void exchange_bytes(
 cdef inline void add_byte_changes(
     const ByteLanes* b, Counts* counts, Py_ssize_t width, Py_ssize_t windows
 ) noexcept nogil:
-    cdef Py_ssize_t x, part
+    cdef Py_ssize_t x, part, phase
     cdef const int16_t* squares = <const int16_t*>b.squares
     cdef const int16_t* weights = <const int16_t*>b.weights
     cdef int32_t* logs = b.logs
     cdef double* totals = counts.squares
+    cdef Words total
+    for x in range(0, windows if totals else 0, 16):
+        total = words_load(b.squares + x)
+        for phase in range(1, WORDS):
+            total = words_add(total, words_load(b.squares + phase * b.pitch + x))
+        words_store(b.squares + x, total)
     for x in range(windows if totals else 0):  # (n + 1)^2 - n^2 is 2 n + 1
         totals[x] += 2 * squares[x] + weights[x]
     for part in range(2):

@@ -1,11 +1,11 @@
 # What a family's kernel sees of the engine: it turns rows of exact sums into features, and
 # `write_means` averages them over the matrices and writes the maps.
 
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport NAN
 from libc.string cimport memset
 
+from cypix_ext.core.scratch cimport reserve_zeros
 from cypix_ext.window.hints cimport prefetch
 
 cdef enum:
@@ -115,25 +115,18 @@ cdef inline int write_means(
     cdef Cursor* cursor = <Cursor*>PyCapsule_GetPointer(scan.cursor(), NULL)
     cdef Py_ssize_t k, layer, count = len(planes), pitch = cursor.most_windows + 15 & -8
     cdef float[:, :, :] array
-    cdef char* scratch = <char*>PyMem_Calloc(
-        64 + (features + 1) * pitch * sizeof(double) + count * (sizeof(Plane) + sizeof(void*)), 1
-    )
-    if scratch == NULL:
-        raise MemoryError()
+    cdef list owner = []
     cdef Means means
     means.features, means.layers, means.pitch = features, count // features, pitch
-    means.totals = <double*>(scratch + 64 - <size_t>scratch % 64)
+    means.totals = <double*>reserve_zeros(owner, (features + 1) * pitch * sizeof(double))
     means.scales = means.totals + features * pitch
-    means.planes = <Plane*>(means.scales + pitch)
-    means.stretch = <double**>(means.planes + count)
-    try:
-        for k, plane in enumerate(planes):
-            array = plane if plane.ndim == 3 else plane[None]
-            means.planes[k] = Plane(<char*>&array[0, 0, 0], array.strides[0], array.strides[1])
-        with nogil:
-            while cursor.advance(cursor):
-                for layer in range(means.layers):
-                    write_layer(cursor, &means, layer, add_features, settings)
-    finally:
-        PyMem_Free(scratch)
+    means.planes = <Plane*>reserve_zeros(owner, count * sizeof(Plane))
+    means.stretch = <double**>reserve_zeros(owner, features * sizeof(double*))
+    for k, plane in enumerate(planes):
+        array = plane if plane.ndim == 3 else plane[None]
+        means.planes[k] = Plane(<char*>&array[0, 0, 0], array.strides[0], array.strides[1])
+    with nogil:
+        while cursor.advance(cursor):
+            for layer in range(means.layers):
+                write_layer(cursor, &means, layer, add_features, settings)
     return 0

@@ -9,7 +9,6 @@ from libc.string cimport memset
 
 from cypix_ext.common cimport level_t
 from cypix_ext.window cimport boxes, byte_lanes, counts, lanes, matches, walk
-from cypix_ext.window.across cimport runs_of
 from cypix_ext.window.boxes cimport BoxScratch, BoxSum, BoxSums
 from cypix_ext.window.byte_lanes cimport BYTE_GAINS, fill_byte_gains
 from cypix_ext.window.counters cimport (
@@ -18,8 +17,8 @@ from cypix_ext.window.counters cimport (
 from cypix_ext.window.counts cimport TABLED_COUNTS, rounded_log
 from cypix_ext.window.means cimport STRETCH, Cursor, Row
 from cypix_ext.window.strip cimport (
-    CELL, DIFFERENCE, FIRST, SLACK, SUM, SYMMETRIC_CELL, Strip, allocate, box_of, padded_t, release,
-    spend, whole_vectors,
+    CELL, DIFFERENCE, FIRST, SLACK, SUM, SYMMETRIC_CELL, Strip, allocate, box_of, padded_t, spend,
+    whole_vectors,
 )
 from cypix_ext.window.vectors cimport VECTOR_BYTES
 
@@ -198,7 +197,7 @@ cdef class Scan:
     cdef State state
     cdef Cursor position
     cdef const int64_t* tables
-    cdef tuple kept  # what the pointers lead to
+    cdef list kept  # what the pointers lead to
 
     def __init__(
         self, padded, layout, tuple shape, tuple alike, const int64_t[::1] tables not None,
@@ -208,7 +207,8 @@ cdef class Scan:
         cdef Strip* strip = &state.strip
         cdef const uint8_t[:, :, ::1] raw = padded.view("u1")
         cdef Py_ssize_t k, matrices = len(layout.matrices)
-        self.kept, self.tables = (raw, layout, tables, checkpoint), &tables[0]
+        self.kept, self.tables = [raw, layout, tables, checkpoint], &tables[0]
+        strip.owner = <void*>self.kept
         state.levels, strip.wide = <const char*>&raw[0, 0, 0], padded.itemsize == 4
         strip.row_stride = padded.shape[2]
         strip.plane_stride = padded.shape[1] * strip.row_stride
@@ -229,9 +229,6 @@ cdef class Scan:
             matrices=matrices, most_windows=strip.most_windows, plane=0, row=-1, column=0,
             windows=0, recounted=False, scan=state, advance=advance, update=update, read=read,
         )
-
-    def __dealloc__(self):
-        release(&self.state.strip)
 
     cdef int open_matrix(self, Matrix* matrix, tuple groups, tuple counters) except -1:
         cdef Strip* strip = &self.state.strip
@@ -255,7 +252,7 @@ cdef class Scan:
         cdef Py_ssize_t k, row
         cdef BoxSum* s
         group.box, group.key = box_of(strip, plan.offset), plan.key
-        group.count, group.runs = len(plan.terms), runs_of(group.box.width)
+        group.count = len(plan.terms)
         group.sums = <BoxSum*>allocate(strip, group.count * sizeof(BoxSum), 1)
         for k, term in enumerate(plan.terms):
             s = &group.sums[k]

@@ -4,9 +4,9 @@
 # A pair is filed at the first corner of the box that its two pixels span. The pairs of one offset
 # within a window then fill a box too: the window, less the offset along each axis.
 
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.stdint cimport int16_t, int32_t, uint16_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, uint8_t, uint16_t, uint32_t
 
+from cypix_ext.core.scratch cimport reserve_zeros
 from cypix_ext.window.hints cimport Specialised
 
 ctypedef fused padded_t:
@@ -22,6 +22,7 @@ cdef enum:
     # this many spare items at their end, whose values never reach a result.
     SLACK = 128
     CACHE_LINE = 64
+    LARGE_SCRATCH = 1 << 22  # from here on NumPy asks for huge pages, which are far quicker to touch
     WORK_BETWEEN_CHECKPOINTS = 1 << 23  # pairs; some tens of milliseconds
 
 
@@ -50,24 +51,19 @@ cdef struct Strip:
     int32_t bins
     Py_ssize_t work
     void* checkpoint  # a Python function, which raises to stop the scan
-    void* blocks  # the scratch, as a linked list
+    void* owner  # a Python list, which keeps the scratch alive
 
 
 cdef inline void* allocate(Strip* strip, size_t count, size_t size) except NULL:
-    # Zeroed scratch on a cache line, with slack, which lasts until `release`.
-    cdef void** block = <void**>PyMem_Calloc((count + SLACK) * size + 2 * CACHE_LINE, 1)
-    if block == NULL:
-        raise MemoryError()
-    block[0], strip.blocks = strip.blocks, block
-    return <char*>block + 2 * CACHE_LINE - <size_t>block % CACHE_LINE
-
-
-cdef inline void release(Strip* strip) noexcept:
-    cdef void** block
-    while strip.blocks:
-        block = <void**>strip.blocks
-        strip.blocks = block[0]
-        PyMem_Free(block)
+    # Zeroed scratch on a cache line, with slack.
+    cdef uint8_t[::1] large
+    size *= count + SLACK
+    if size < LARGE_SCRATCH:
+        return reserve_zeros(<list>strip.owner, size)
+    import numpy
+    large = numpy.zeros(size + CACHE_LINE, "u1")
+    (<list>strip.owner).append(large)
+    return &large[CACHE_LINE] - <size_t>&large[0] % CACHE_LINE
 
 
 cdef inline int spend(Strip* strip, Py_ssize_t pairs) except -1 nogil:

@@ -9,7 +9,8 @@
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
-from cypix_ext.window.across cimport Runs, runs_of, sum_across
+from cypix_ext.core.scratch cimport reserve_zeros
+from cypix_ext.window.across cimport sum_across
 from cypix_ext.window.boxes cimport LINEAR, RECIPROCAL, SQUARE, Term, reciprocal
 from cypix_ext.window.hints cimport Specialised, prefetch
 from cypix_ext.window.means cimport mean_scale
@@ -32,16 +33,15 @@ MOST_SHAPES, MOST_WIDTH = SHAPES, WIDEST
 
 # The offsets (down, across) and (down, -across), or one of them.
 cdef struct Shape:
-    Py_ssize_t down, across, count
+    Py_ssize_t down, across, width, count
     Py_ssize_t first[OFFSETS]  # from where a pair is filed to its two pixels
     Py_ssize_t second[OFFSETS]
-    Runs runs
     void* ring  # the sums across of each row of pairs within the windows, and of one more
 
 
 cdef struct Filter:
     const uint8_t* levels
-    Py_ssize_t rows, columns, stride
+    Py_ssize_t rows, columns
     Py_ssize_t half_height, half_width
     Key key
     Term term
@@ -56,7 +56,6 @@ cdef struct Filter:
 
 cdef struct Rows:
     uint32_t terms[STRIP + WIDEST + SLACK]
-    uint32_t runs[STRIP + WIDEST + SLACK]
     uint32_t zeros[PITCH]
     int32_t narrow_totals[SHAPES][PITCH]  # for 16-bit lanes
     double wide_totals[SHAPES][PITCH]
@@ -106,18 +105,18 @@ cdef void sum_row(
 ) noexcept nogil:
     # Sum a row of pairs across each window of the strip.
     cdef lane_t* terms = <lane_t*>rows.terms
-    cdef Py_ssize_t left = f.left - f.half_width, span = f.windows + shape.runs.width - 1
+    cdef Py_ssize_t left = f.left - f.half_width, span = f.windows + shape.width - 1
     cdef Py_ssize_t start = max(-left, 0), stop = min(span, f.columns - shape.across - left)
     cdef Py_ssize_t whole = whole_vectors(stop - start, 32)
     if not 0 <= y < f.rows - shape.down or start >= stop:
         memset(sums, 0, f.windows * sizeof(lane_t))
         return
-    if left + start + whole + shape.across > (f.rows - shape.down - y) * f.stride:
+    if left + start + whole + shape.across > (f.rows - shape.down - y) * f.columns:
         whole = stop - start  # whole vectors would run past the last pixel
-    find_terms(f, f.levels + y * f.stride + left + start, shape, whole, terms + start)
+    find_terms(f, f.levels + y * f.columns + left + start, shape, whole, terms + start)
     memset(terms, 0, start * sizeof(lane_t))
     memset(terms + stop, 0, (span - stop) * sizeof(lane_t))
-    sum_across(terms, shape.runs, f.windows, <lane_t*>rows.runs, sums)
+    sum_across(terms, shape.width, f.windows, sums)
 
 
 cdef inline Py_ssize_t clipped(Py_ssize_t centre, Py_ssize_t half, Py_ssize_t size) noexcept nogil:
@@ -256,11 +255,11 @@ def fill(
     cdef Py_ssize_t k, n, strip, down, across, start, lane_bytes = plan.lane_bytes
     cdef Py_ssize_t height = plan.window[0], width = plan.window[1]
     cdef Py_ssize_t ring_bytes = (height + 1) * PITCH * lane_bytes
-    cdef uint8_t[::1] scratch = bytearray(64 + sizeof(Rows) + SHAPES * ring_bytes)
-    cdef Rows* rows = <Rows*>(&scratch[64] - <size_t>&scratch[0] % 64)
+    cdef list owner = []
+    cdef Rows* rows = <Rows*>reserve_zeros(owner, sizeof(Rows) + SHAPES * ring_bytes)
     memset(&f, 0, sizeof(f))
     f.levels, f.rows, f.columns = &levels[0, 0], levels.shape[0], levels.shape[1]
-    f.stride, f.half_height, f.half_width = f.columns, height // 2, width // 2
+    f.half_height, f.half_width = height // 2, width // 2
     f.key, f.term = SUM if plan.key == "sum" else DIFFERENCE, plan.term
     f.scale, f.unit, f.greatest_term = plan.scale, plan.unit, plan.greatest_term
     f.signed_sums = OFFSETS * width * f.greatest_term < 1 << 15
@@ -268,10 +267,10 @@ def fill(
         shape = &f.shapes[k]
         shape.count, shape.ring = len(offsets), <char*>(rows + 1) + k * ring_bytes
         for n, (down, across) in enumerate(offsets):
-            shape.first[n] = max(-down, 0) * f.stride + max(-across, 0)
-            shape.second[n] = max(down, 0) * f.stride + max(across, 0)
+            shape.first[n] = max(-down, 0) * f.columns + max(-across, 0)
+            shape.second[n] = max(down, 0) * f.columns + max(across, 0)
             shape.down, shape.across = max(down, -down), max(across, -across)
-        shape.runs = runs_of(width - shape.across)
+        shape.width = width - shape.across
     with nogil:
         for strip in range((out.shape[1] + STRIP - 1) // STRIP):
             f.left, f.windows = left + strip * STRIP, min(out.shape[1] - strip * STRIP, STRIP)

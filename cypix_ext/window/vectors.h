@@ -1,5 +1,7 @@
-/* Operations on a vector of bytes, for the one step that compilers cannot vectorise: looking each
- * byte up in a table. Every form gives the same results, and only VECTOR_BYTES differs.
+/* Vector operations, for the few steps that compilers cannot vectorise from plain loops. Every form
+ * gives the same results, and only VECTOR_BYTES differs.
+ *
+ * Bytes are a vector of VECTOR_BYTES.
  *
  *   load, store, add, subtract, both, either   bytewise; addresses need no alignment
  *   equal(a, b)                                0xFF where they are equal, and else 0
@@ -14,9 +16,13 @@
  *   interleave(low, high)                      words of a byte from each Half
  *   weigh_bytes(words, weights)                the sum of each word's two bytes, times the two
  *                                              signed bytes of its weight
+ *
+ * slide_16 and slide_32 are running sums. For each x in turn, `total` gains last[x], is written to
+ * out[x], and loses first[x]. They may run on to the end of a vector.
  */
 #ifndef CYPIX_VECTORS_H
 #define CYPIX_VECTORS_H
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -129,6 +135,26 @@ typedef __m128i Half;
 #define words_add _mm256_add_epi16
 #define words_max _mm256_max_epu16
 #define words_signed_max _mm256_max_epi16
+/* Each 128-bit half is summed by shifts. `last_item` then spreads a half's last item over it. */
+#define CYPIX_SLIDE(bits, last_item) \
+    static inline void slide_##bits(const uint##bits##_t *first, const uint##bits##_t *last, \
+                                    ptrdiff_t n, uint##bits##_t total, uint##bits##_t *out) { \
+        __m256i before = _mm256_set1_epi##bits(total), lost, sums, ends, other; \
+        ptrdiff_t x; \
+        for (x = 0; x < n; x += 256 / bits) { \
+            lost = _mm256_loadu_si256((const __m256i *)(first + x)); \
+            sums = _mm256_sub_epi##bits(_mm256_loadu_si256((const __m256i *)(last + x)), lost); \
+            if (bits == 16) sums = _mm256_add_epi16(sums, _mm256_slli_si256(sums, 2)); \
+            sums = _mm256_add_epi##bits(sums, _mm256_slli_si256(sums, 4)); \
+            sums = _mm256_add_epi##bits(sums, _mm256_slli_si256(sums, 8)); \
+            ends = _mm256_shuffle_epi8(sums, _mm256_set1_epi##bits(last_item)); \
+            sums = _mm256_add_epi##bits(_mm256_add_epi##bits(sums, lost), before); \
+            other = _mm256_permute2x128_si256(ends, ends, 0x01); \
+            before = _mm256_add_epi##bits(before, _mm256_add_epi##bits(ends, other)); \
+            other = _mm256_blend_epi32(other, _mm256_setzero_si256(), 0x0F); \
+            _mm256_storeu_si256((__m256i *)(out + x), _mm256_add_epi##bits(sums, other)); \
+        } \
+    }
 #else
 typedef struct { uint16_t at[16]; } Words;
 typedef struct { uint8_t at[16]; } Half;
@@ -143,7 +169,18 @@ static inline Words words_add(Words a, Words b) CYPIX_EACH(a, a.at[i] + b.at[i])
 static inline Words words_max(Words a, Words b) CYPIX_EACH(a, a.at[i] > b.at[i] ? a.at[i] : b.at[i])
 static inline Words words_signed_max(Words a, Words b)
     CYPIX_EACH(a, (int16_t)a.at[i] > (int16_t)b.at[i] ? a.at[i] : b.at[i])
+#define CYPIX_SLIDE(bits, last_item) \
+    static inline void slide_##bits(const uint##bits##_t *first, const uint##bits##_t *last, \
+                                    ptrdiff_t n, uint##bits##_t total, uint##bits##_t *out) { \
+        ptrdiff_t x; \
+        for (x = 0; x < n; x++) { \
+            out[x] = total + last[x]; \
+            total += last[x] - first[x]; \
+        } \
+    }
 #endif
+CYPIX_SLIDE(16, 0x0F0E)
+CYPIX_SLIDE(32, 0x0F0E0D0C)
 
 static inline Half half_load(const uint8_t *at) { Half h; memcpy(&h, at, sizeof h); return h; }
 static inline void half_store(uint8_t *to, Half h) { memcpy(to, &h, sizeof h); }

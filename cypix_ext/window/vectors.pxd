@@ -1,6 +1,6 @@
-# Vectors of bytes. vectors.h describes each operation.
+# The operations of vectors.h, which describes them.
 
-from libc.stdint cimport uint8_t, uint16_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
 
 cdef extern from "window/vectors.h" nogil:
@@ -43,3 +43,6 @@ cdef extern from "window/vectors.h" nogil:
     Half half_add(Half, Half)
     Words interleave(Half, Half)
     Words weigh_bytes(Words, Words)
+
+    void slide_16(const uint16_t*, const uint16_t*, Py_ssize_t, uint16_t, uint16_t*)
+    void slide_32(const uint32_t*, const uint32_t*, Py_ssize_t, uint32_t, uint32_t*)
