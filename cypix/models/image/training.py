@@ -20,8 +20,10 @@ _FOLDS_OF_REFITS = 5
 _MOST_COPIES = 7  # of one image; each takes as long to describe as the image
 _MOST_POINTS = 1_800  # exemplars and copies; the kernel matrix is inverted in under half a second
 
-# A cue's weight, relative to all texture. Colour always has at least the first.
+# The weights that a cue may get, relative to all texture. Colour is always there, but lightly
+# unless it is needed, because scenes and cameras differ in their colour cast.
 _CUE_WEIGHTS = (0.1, 1.0, 10.0)
+_REQUIRED_WEIGHTS = {"colour": 0.02, "brightness": 1.0, "contrast": 1.0}
 
 # A margin is the score of an image's own class less the best other: 1 at best, and 0 for a guess.
 _GUESSING_MARGIN = 0.2
@@ -109,9 +111,11 @@ class Validated(NamedTuple):
         is_guessed &= self.by_class(own) < _GUESSING_MARGIN
         return mended > broken and bool((self.by_class(margins)[is_guessed] > _CLEAR_MARGIN).any())
 
-    def could_be_beaten(self) -> bool:
-        """Whether even a perfect classifier would be clearly better."""
-        return self.is_clearly_beaten_by(np.ones(len(self.truth)))
+    def is_beaten_by(self, margins: Array) -> bool:
+        """Whether other margins are clearly better, or just make some class twice as sure."""
+        own, others = self.by_class(self.margins()), self.by_class(margins)
+        is_surer = (others > _CLEAR_MARGIN) & (others > 2 * own)
+        return bool(is_surer.any()) or self.is_clearly_beaten_by(margins)
 
 
 def with_cues(
@@ -131,23 +135,25 @@ def choose_cues(
     examples: Examples, descriptor: Descriptor, required: Sequence[str]
 ) -> dict[str, float]:
     """The weight of each cue that is required, or that clearly helps to tell the classes apart."""
-    weights = {cue: _CUE_WEIGHTS[cue != "colour"] for cue in required}
+    weights = {cue: _REQUIRED_WEIGHTS[cue] for cue in required}
     # A given classifier may have more classes than the default one, which makes this choice.
     rows = np.flatnonzero(examples.indices < MAX_EXEMPLARS)
     rows = rows[exemplars(examples.indices[rows])]
     table, classes, indices, groups = examples
     sample = Examples(table[rows], classes, indices[rows], groups[rows])
     best = Validated.of(*with_cues(sample, descriptor, weights))
-    for cue in descriptor.cues:
-        if not best.could_be_beaten():
-            break
-        trials = {
-            weight: Validated.of(*with_cues(sample, descriptor, weights | {cue: weight}))
-            for weight in _CUE_WEIGHTS
-        }
-        weight = max(trials, key=lambda weight: trials[weight].margins().mean())
-        if best.is_clearly_beaten_by(trials[weight].margins()):
-            best, weights[cue] = trials[weight], weight
+    candidates = [[cue] for cue in descriptor.cues]
+    if "brightness" in descriptor.cues:
+        candidates.append(["brightness", "contrast"])
+    for cues in candidates:
+        # More weight on a cue that is there anyway costs no invariance, so it needs less reason.
+        is_better = best.is_beaten_by if set(cues) <= set(required) else best.is_clearly_beaten_by
+        if is_better(np.ones(len(best.truth))):  # or else no trial can be
+            options = [weights | dict.fromkeys(cues, weight) for weight in _CUE_WEIGHTS]
+            trials = [Validated.of(*with_cues(sample, descriptor, each)) for each in options]
+            top = int(np.argmax([trial.margins().mean() for trial in trials]))
+            if is_better(trials[top].margins()):
+                best, weights = trials[top], options[top]
     return {cue: weights[cue] for cue in descriptor.cues if cue in weights}
 
 
@@ -193,9 +199,7 @@ def fit_default(
     best, with_copies = Validated.of(examples, blocks, copies), copies is not None
     if with_copies:
         plain = Validated.of(examples, blocks)
-        before, after = plain.by_class(plain.margins()), best.by_class(best.margins())
-        is_confused = (before > _CLEAR_MARGIN) & (after < before / 2)
-        if is_confused.any() or best.is_clearly_beaten_by(plain.margins()):
+        if best.is_beaten_by(plain.margins()):
             best, with_copies = plain, False
     predicted = examples.classes[best.scores.argmax(axis=1)]
     return best.classifier, with_copies, examples.report(best.tested, predicted)
