@@ -4,7 +4,6 @@ A family lists the sums that its formulas need in a `WindowPlan`, whose `scan` t
 to date as the windows slide. cypix_ext/window/__init__.py describes how.
 """
 
-import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -61,20 +60,22 @@ class WindowPlan:
         layout, shape = self._layout(step, size), in_3d(tile.shape, 1)
         starts = in_3d([side.start for side in tile.core], 0)
         corner = [start - side // 2 for start, side in zip(starts, layout.window, strict=True)]
-        sides = [
+        planes, rows, columns = [
             (count - 1) * gap + side
             for count, gap, side in zip(shape, layout.step, layout.window, strict=True)
         ]
-        area = math.prod(sides)
+        columns += -columns % layout.step[2]
+        area = planes * rows * columns
         flat = np.empty(area + kernels.SPARE_LEVELS, np.int32 if layout.wide else np.int16)
         flat[area:] = -1
-        padded = flat[:area].reshape(sides)
+        padded = flat[:area].reshape(rows, planes, columns)
 
         front, top, left = (max(-at, 0) for at in corner)
         inside = tuple(slice(max(at, 0), None) for at in corner)
         levels = levels.reshape(in_3d(size, 1))[inside]
         valid = None if tile.valid is None else tile.valid.view(np.uint8).reshape(in_3d(size, 1))
-        kernels.pad(levels, None if valid is None else valid[inside], padded, front, top, left)
+        valid = None if valid is None else valid[inside]
+        kernels.pad(levels, valid, padded.swapaxes(0, 1), front, top, left)
         alike = (top, top + levels.shape[1]) if valid is None else (0, 0)
         return kernels.Scan(padded, layout, shape, alike, _tables(), checkpoint)
 

@@ -20,15 +20,32 @@ cdef struct Row:
     const double* present  # 1, or 0 without pairs
 
 
-# A scan's progress through a tile, one row of a strip at a time.
+# A scan's progress through a tile, one row of a strip at a time. To keep rows long, the rows of a
+# volume's planes lie end to end where they can, `span` windows apart; `width` of those are results.
 cdef struct Cursor:
-    Py_ssize_t matrices, most_windows
+    Py_ssize_t matrices, most_windows, span, width
     Py_ssize_t plane, row, column, windows  # the results that are due
     bint recounted  # a matrix's number of pairs may differ from that of the row before
     void* scan
     int (*advance)(Cursor*) except -1 nogil  # go to the next row, or return 0 at the end
     int (*update)(Cursor*, Py_ssize_t matrix) except -1 nogil  # needed once a matrix and row
     const Row* (*read)(Cursor*, Py_ssize_t matrix, Py_ssize_t start) noexcept nogil
+
+
+# The windows from `start` on in a row of a strip, as results that lie side by side in one plane.
+cdef struct Segment:
+    Py_ssize_t start, count, plane, column
+
+
+cdef inline bint next_segment(const Cursor* cursor, Segment* segment) noexcept nogil:
+    # Move a segment, at first all zeros, on to the next. Returns whether there is one.
+    segment.start += segment.count
+    segment.column = (cursor.column + segment.start) % cursor.span
+    if segment.column >= cursor.width:
+        segment.start, segment.column = segment.start + cursor.span - segment.column, 0
+    segment.plane = cursor.plane + (cursor.column + segment.start) // cursor.span
+    segment.count = min(cursor.windows - segment.start, cursor.width - segment.column)
+    return segment.count > 0
 
 
 ctypedef void (*AddFeatures)(const Row* row, void* settings, double** totals) noexcept nogil
@@ -67,9 +84,11 @@ cdef inline void find_scales(
         scales[x] = mean_scale(scales[x])
 
 
-cdef inline float* row_of(const Plane* plane, const Cursor* cursor) noexcept nogil:
-    return cursor.column + <float*>(
-        plane.data + cursor.plane * plane.plane_stride + cursor.row * plane.row_stride
+cdef inline float* results_of(
+    const Plane* plane, Py_ssize_t row, const Segment* segment
+) noexcept nogil:
+    return segment.column + <float*>(
+        plane.data + segment.plane * plane.plane_stride + row * plane.row_stride
     )
 
 
@@ -78,13 +97,15 @@ cdef inline int write_layer(
 ) except -1 nogil:
     cdef Py_ssize_t each = cursor.matrices // means.layers, windows = cursor.windows
     cdef Py_ssize_t matrix, start, k, x, fetched = 0
-    cdef const double* scales = means.scales
+    cdef const double* scales
     cdef double* totals
     cdef float* out
+    cdef Segment segment = Segment(0, 0, 0, 0)
+    next_segment(cursor, &segment)
     for matrix in range(each):
         while fetched * each < (matrix + 1) * means.features:  # a share of the results' rows
-            out = row_of(&means.planes[fetched * means.layers + layer], cursor)
-            for x in range(0, windows, 16):
+            out = results_of(&means.planes[fetched * means.layers + layer], cursor.row, &segment)
+            for x in range(0, segment.count, 16):
                 prefetch(out + x)
             fetched += 1
         cursor.update(cursor, layer * each + matrix)
@@ -96,12 +117,15 @@ cdef inline int write_layer(
             start += STRETCH
     if cursor.recounted or means.layers > 1:
         find_scales(cursor, layer * each, (layer + 1) * each, means.scales)
-    for k in range(means.features):
-        out = row_of(&means.planes[k * means.layers + layer], cursor)
-        totals = means.totals + k * means.pitch
-        for x in range(windows):
-            out[x] = <float>(totals[x] * scales[x])
-            totals[x] = 0
+    while segment.count > 0:
+        scales = means.scales + segment.start
+        for k in range(means.features):
+            out = results_of(&means.planes[k * means.layers + layer], cursor.row, &segment)
+            totals = means.totals + k * means.pitch + segment.start
+            for x in range(segment.count):
+                out[x] = <float>(totals[x] * scales[x])
+        next_segment(cursor, &segment)
+    memset(means.totals, 0, means.features * means.pitch * sizeof(double))
     return 0
 
 

@@ -15,7 +15,7 @@ from cypix_ext.window.counters cimport (
     Counter, find_flat_logs, move_counts, open_counter, write_rows,
 )
 from cypix_ext.window.counts cimport TABLED_COUNTS, rounded_log
-from cypix_ext.window.means cimport STRETCH, Cursor, Row
+from cypix_ext.window.means cimport STRETCH, Cursor, Row, Segment, next_segment
 from cypix_ext.window.strip cimport (
     CELL, DIFFERENCE, FIRST, SLACK, SUM, SYMMETRIC_CELL, Strip, allocate, box_of, padded_t, spend,
     whole_vectors,
@@ -54,7 +54,7 @@ def fill_tables(int64_t[::1] tables not None):
 
 def pad(
     const level_t[:, :, :] levels not None, const uint8_t[:, :, :] valid,
-    padded_t[:, :, ::1] padded not None, Py_ssize_t front, Py_ssize_t top, Py_ssize_t left,
+    padded_t[:, :, :] padded not None, Py_ssize_t front, Py_ssize_t top, Py_ssize_t left,
 ):
     """Copy the valid levels to `padded`, from (front, top, left) on, and fill the rest with -1."""
     cdef Py_ssize_t z, y, x, width = min(levels.shape[2], padded.shape[2] - left)
@@ -186,7 +186,8 @@ cdef class Scan:
     """One pass over the windows of a tile.
 
     Args:
-        padded: What `pad` filled, with `SPARE_LEVELS` more after its end.
+        padded: The levels by (row, plane, column), as `pad` fills them. Their columns are a
+            multiple of the step, and `SPARE_LEVELS` more lie after their end.
         layout: The `Layout` of cypix/_core/windows.py.
         shape: How many windows there are along each of three axes.
         alike: The (start, stop) of rows of `padded` that are all valid in the same places.
@@ -210,14 +211,17 @@ cdef class Scan:
         self.kept, self.tables = [raw, layout, tables, checkpoint], &tables[0]
         strip.owner = <void*>self.kept
         state.levels, strip.wide = <const char*>&raw[0, 0, 0], padded.itemsize == 4
-        strip.row_stride = padded.shape[2]
-        strip.plane_stride = padded.shape[1] * strip.row_stride
+        strip.plane_stride = padded.shape[2]
+        strip.row_stride = padded.shape[1] * strip.plane_stride
         strip.bins, strip.checkpoint = layout.bins, <void*>checkpoint
         strip.depth, strip.height, strip.width = layout.window
         strip.alike_start, strip.alike_stop = alike
         state.step_z, strip.step_y, strip.step_x = layout.step
         strip.rows_apart = strip.step_y > 1 and 2 * strip.step_y > strip.height
         state.planes, state.rows, state.columns = shape
+        cdef Py_ssize_t width = state.columns, span = strip.plane_stride // strip.step_x
+        if state.step_z == 1 and span < 2 * width:
+            state.planes, state.columns = 1, (state.planes - 1) * span + width
         strip.most_windows = min(layout.strip, state.columns)
         state.sum_count, state.pitch = layout.sums, whole_vectors(strip.most_windows, 32) + 8
         state.row.sums = <const double**>allocate(strip, state.sum_count, sizeof(double*))
@@ -226,8 +230,9 @@ cdef class Scan:
         for k, (groups, counters) in enumerate(layout.matrices):
             self.open_matrix(&state.matrices[k], groups, counters)
         self.position = Cursor(
-            matrices=matrices, most_windows=strip.most_windows, plane=0, row=-1, column=0,
-            windows=0, recounted=False, scan=state, advance=advance, update=update, read=read,
+            matrices=matrices, most_windows=strip.most_windows, span=span, width=width, plane=0,
+            row=-1, column=0, windows=0, recounted=False, scan=state, advance=advance,
+            update=update, read=read,
         )
 
     cdef int open_matrix(self, Matrix* matrix, tuple groups, tuple counters) except -1:
@@ -273,11 +278,15 @@ cdef class Scan:
         cdef Cursor* at = &self.position
         cdef Py_ssize_t matrix, k, x
         cdef const double* sums
+        cdef Segment part
         with nogil:
             while advance(at):
                 for matrix in range(at.matrices):
                     update(at, matrix)
-                    for k in range(self.state.sum_count):
-                        sums = self.state.matrices[matrix].sums + k * self.state.pitch
-                        for x in range(at.windows):
-                            out[matrix, k, at.plane, at.row, at.column + x] = sums[x]
+                    part = Segment(0, 0, 0, 0)
+                    while next_segment(at, &part):
+                        sums = self.state.matrices[matrix].sums + part.start
+                        for k in range(self.state.sum_count):
+                            for x in range(part.count):
+                                out[matrix, k, part.plane, at.row, part.column + x] = sums[x]
+                            sums += self.state.pitch
