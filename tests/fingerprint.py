@@ -43,7 +43,15 @@ def fixed(model):
     for name in ("classifier_", "space_"):
         if hasattr(model, name):
             fixed(getattr(model, name))
-    for name in ("coef_", "intercept_", "temperature_", "means_", "scales_", "unit_"):
+    for name in (
+        "coef_",
+        "intercept_",
+        "temperature_",
+        "means_",
+        "scales_",
+        "unit_",
+        "familiar_distance_",
+    ):
         if (weights := getattr(model, name, None)) is not None:
             step = np.ldexp(1.0, np.frexp(np.abs(weights).max())[1] - 16)
             setattr(model, name, np.rint(weights / step) * step + 0.0)

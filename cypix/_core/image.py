@@ -1,5 +1,6 @@
 """The one input check. Images are wrapped, never copied whole, and read a tile at a time."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -185,9 +186,9 @@ def all_of(conditions: Sequence[Array], shape: tuple[int, ...]) -> Array | None:
     """Where every condition holds, or None if that is everywhere."""
     if not conditions:
         return None
-    valid = np.ones(shape, bool)
-    for condition in conditions:
-        valid &= condition
+    valid = functools.reduce(np.logical_and, conditions)
+    if valid.shape != shape or not valid.flags.c_contiguous:
+        valid = np.broadcast_to(valid, shape).copy()
     return None if valid.all() else valid
 
 

@@ -103,9 +103,12 @@ def column_names(
         ]
         suffix = _differences(feature, rivals) if rivals else ""
         names += [name + suffix for name in own]
+    names = [prefix + name for prefix in prefixes for name in names]
+    if len(set(names)) == len(names):
+        return names
     seen = Counter[str]()
     distinct = []
-    for name in (prefix + name for prefix in prefixes for name in names):
+    for name in names:
         seen[name] += 1
         distinct.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
     return distinct

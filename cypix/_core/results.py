@@ -151,9 +151,12 @@ class Sink:
                 f"the image has invalid pixels, but every {values.dtype} value is a result, so "
                 f"none can mark them in out: give a wider type, or a masked array"
             )
-        values *= ~invalid  # unlike a masked copy, these two steps are vectorised
-        if self.blank:
-            values += invalid * values.dtype.type(self.blank)
+        # Unlike a masked copy, these steps are vectorised.
+        if values.dtype.kind == "u" and self.blank == np.iinfo(values.dtype).max:
+            values |= np.negative(invalid.view(np.uint8), dtype=values.dtype)
+        else:
+            values *= ~invalid
+            values += invalid * values.dtype.type(self.blank or 0)
 
     def result(self) -> Any:
         """The finished output."""
