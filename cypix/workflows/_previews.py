@@ -4,7 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cypix.io import Raster, overlay
+import numpy as np
+
+from cypix._core.types import Array, Box
+from cypix.io import Raster, open_image, overlay
+from cypix.io._label_image import LabelImage
 from cypix.io._preview import MAX_PANELS, Entry, Panel, distinct_colours, panel_side, write_preview
 from cypix.workflows._batch import Batch
 from cypix.workflows._sources import Source
@@ -41,11 +45,20 @@ def save_sheet(
         write_preview(path, list(panels.values()), list(entries.values()))
 
 
-def tinted(image: Raster, labels: Path, entries: Mapping[Any, Entry], side: int) -> Panel:
+def tinted(
+    image: Raster, labels: Path, entries: Mapping[Any, Entry], side: int, *, has_planes: bool
+) -> Panel:
     """An image under the label file that was written for it."""
+    # The classes are known, so the file need not be surveyed as `open_labels` would.
+    stored = open_image(labels, volume=has_planes).stored()
+
+    def read(box: Box) -> Array:
+        values = stored[box]
+        return np.ma.masked_where(~np.isin(values, list(entries)), values)
+
     picture = overlay(
         image,
-        labels,
+        LabelImage(read, stored.size, stored.dtype),
         class_names={key: entry.name for key, entry in entries.items()},
         class_colours={key: entry.colour for key, entry in entries.items()},
         legend=False,

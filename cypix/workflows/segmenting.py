@@ -91,7 +91,8 @@ def segment_files(
 
         def panel(source: Source, side: int) -> Panel:
             whole, parts, is_split = open_for(fitted, inputs, source)
-            return tinted(whole if is_split else parts[0], written[source], entries, side)
+            image, has_planes = (whole, True) if is_split else (parts[0], whole.volume)
+            return tinted(image, written[source], entries, side, has_planes=has_planes)
 
         save_sheet(picture, list(written), panel, entries, batch.part(1, 1))
     return {str(source): path for source, path in written.items()}
@@ -144,7 +145,7 @@ def cluster_file(
         save_sheet(
             picture,
             sources,
-            lambda _, side: tinted(raster, labels, entries, side),
+            lambda _, side: tinted(raster, labels, entries, side, has_planes=raster.volume),
             entries,
             Batch(),
         )
