@@ -101,8 +101,10 @@ def overlay(
     table = np.array([list(int(colours[key]).to_bytes(3)) for key in keys]).reshape(-1, 3)
     ranks = np.where(np.ma.getmaskarray(numbers), -1, np.searchsorted(keys, np.asarray(numbers)))
     chosen, opacity = (_borders(ranks), 1.0) if outlines else (ranks >= 0, _OPACITY)
-    pixels[chosen] = (1 - opacity) * pixels[chosen] + opacity * table[ranks[chosen]]
     picture = Image.fromarray(pixels)
+    if keys:
+        tints = Image.fromarray(table.astype(np.uint8)[ranks])
+        picture.paste(tints, mask=Image.fromarray(chosen * np.uint8(255 * opacity)))
     if check_flag("numbered", numbered):
         _write_numbers(picture, ranks, keys)
     if not (names if legend is None else legend) or not keys:

@@ -2,14 +2,15 @@
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from cypix._core.threads import check_workers, run, stage
 from cypix._core.types import Progress
-from cypix.io._errors import FileError, blaming
+from cypix.io._errors import FileError, blaming, reason
 from cypix.io._folders import find_images
 from cypix.workflows._sources import Images, Source, as_sources
 
@@ -70,13 +71,13 @@ class Batch:
         def attempt(source: Source) -> Result | FileError:
             share = Share(math.ceil(cpus / threads), lambda done: advance(source, done))
             try:
-                with blaming(source.path):
+                with blaming(source.path), _blaming_outputs():
                     result = work(source, share)
             except FileError as error:
                 if self.on_error is None:
                     raise
                 advance(source, 1)
-                return _without_traceback(error)
+                return FileError(*error.args)  # without the traceback, which holds the image
             advance(source, 1)
             return result
 
@@ -98,9 +99,12 @@ class Batch:
         return [Source((path,)) for path in paths]
 
 
-def _without_traceback(error: FileError) -> FileError:
-    """A traceback would keep the image in memory. A failed write is about its output."""
-    cause = error.__cause__
-    if isinstance(cause, OSError) and cause.filename and cause.strerror:
-        return FileError(Path(cause.filename), cause.strerror)
-    return FileError(*error.args)
+@contextmanager
+def _blaming_outputs() -> Iterator[None]:
+    """A write that fails, as on a full disk, is about the output and not about the image."""
+    try:
+        yield
+    except OSError as error:
+        if not isinstance(error.filename, str | Path):
+            raise
+        raise FileError(Path(error.filename), reason(error)) from error

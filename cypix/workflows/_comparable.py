@@ -23,7 +23,7 @@ from cypix.io import Raster
 from cypix.io._label_uses import Regions
 from cypix.workflows._batch import Batch, Share
 from cypix.workflows._inputs import Inputs, Reopened
-from cypix.workflows._selection import GreyLevels, Selection, level_settings
+from cypix.workflows._selection import GreyLevels, Selection
 from cypix.workflows._sources import Source
 
 Result = TypeVar("Result")
@@ -45,10 +45,9 @@ class Opened(NamedTuple):
 
 
 class Alike(NamedTuple):
-    """How to measure one image: each band's grey levels, their settings, and the features."""
+    """How to measure one image: each band's grey levels, and the features on those."""
 
     levels: tuple[GreyLevels, ...]
-    settings: Mapping[str, Any]
     features: list[Feature]
 
 
@@ -86,7 +85,7 @@ class Comparable(Generic[Result]):
         self.opened, self.alike = lru_cache(1)(self._open), cache(self._alike)
         self.kept: dict[Source, Opened] = {}
         _, width, limits, by_region = selection.binning
-        self.has_levels = selection.takes("limits") or selection.takes("bins")
+        self.has_levels = selection.takes("limits")
         self.finds_limits = self.has_levels and not (width or limits or by_region)
 
     def run(self, batch: Batch) -> dict[Source, Result]:
@@ -136,9 +135,8 @@ class Comparable(Generic[Result]):
         return self.selection.levels(limits if self.finds_limits else None)
 
     def _alike(self, levels: tuple[GreyLevels, ...], distance: int | None = None) -> Alike:
-        found = level_settings(levels) if self.finds_limits or self.selection.by_quantile else {}
-        settings = found | ({"max_distance": distance} if distance else {})
-        return Alike(levels, settings, self.selection.features(**settings))
+        settings = {"max_distance": distance} if distance else {}
+        return Alike(levels, self.selection.features_on(levels, **settings))
 
     def _survey(self, opened: Opened, workers: int) -> _Survey:
         raster, surveys = opened.raster, opened.rows.surveys(workers, self.selection.in_plane)

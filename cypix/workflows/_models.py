@@ -86,6 +86,11 @@ class Frames(NamedTuple):
     parts: Sequence[Raster]
     is_split: bool
 
+    @property
+    def has_planes(self) -> bool:
+        """Whether its labels have three axes."""
+        return self.is_split or self.whole.volume
+
 
 def open_for(model: ImageModel, inputs: Inputs, source: Source) -> Frames:
     """An image with the bands, scale and offset that the model was trained on."""

@@ -13,9 +13,9 @@ from cypix.io._outputs import Kind, check_output, suffix_of
 from cypix.workflows._sources import Source
 
 _STREAMS = (Path("/dev/stdout"), Path("/dev/stderr"))  # which may be redirected to a log
-_DOCUMENT_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".cypix")
 _VOLUME_SUFFIXES = {".nii": ".nii", ".nii.gz": ".nii.gz", ".nrrd": ".nrrd", ".nhdr": ".nrrd"}
-_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".npy")
+_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp")
+_STACK_SUFFIXES = (".gif", ".npy")  # these often hold several planes, so they are opened to see
 
 
 class Outputs:
@@ -45,12 +45,13 @@ def check_optional(path: Path | None, kind: Kind, others: Iterable[Path] = ()) -
 
 
 def output_names(
-    output: str | os.PathLike[str], sources: Sequence[Source], suffix: Callable[[Path], str]
+    output: str | os.PathLike[str], sources: Sequence[Source], suffix: Callable[[Source], str]
 ) -> dict[Source, Path]:
     """Each image's output: `output` itself if it names a file, and else a file in that folder."""
     output = Path(output)
-    if output.is_dir() or not (is_image(output) or suffix_of(output) in _DOCUMENT_SUFFIXES):
-        names = _names_within(output, [source.path for source in sources], suffix)
+    has_extension = len(sources) == 1 and output.suffix[1:].isalpha()
+    if output.is_dir() or not (has_extension or is_image(output) or output.suffix == ".csv"):
+        names = _names_within(output, [each.path for each in sources], list(map(suffix, sources)))
         return dict(zip(sources, names, strict=True))
     if len(sources) > 1:
         raise FileError(output, f"{len(sources)} images need a folder, such as {output.stem}/")
@@ -75,26 +76,28 @@ def with_folder(path: Path) -> Path:
     return path
 
 
-def float_suffix(image: Path) -> str:
+def float_suffix(image: Source) -> str:
     """The extension of an image's maps or probabilities: a volume's own, and else TIFF's."""
-    return _VOLUME_SUFFIXES.get(suffix_of(image), ".tif")
+    return _VOLUME_SUFFIXES.get(suffix_of(image.path), ".tif")
 
 
-def label_suffix(image: Path) -> str:
-    """The extension of an image's labels. PNG is for files that have no place on a map."""
-    return ".png" if suffix_of(image) in _PICTURE_SUFFIXES else float_suffix(image)
+def label_suffix(image: Source, has_planes: Callable[[Source], bool]) -> str:
+    """The extension of an image's labels. PNG is for the one plane of a picture or an array."""
+    suffix = suffix_of(image.path)
+    is_flat = not has_planes(image) if suffix in _STACK_SUFFIXES else suffix in _PICTURE_SUFFIXES
+    return ".png" if is_flat else float_suffix(image)
 
 
-def _names_within(folder: Path, paths: Sequence[Path], suffix: Callable[[Path], str]) -> list[Path]:
+def _names_within(folder: Path, paths: Sequence[Path], suffixes: Sequence[str]) -> list[Path]:
     """A name for each image's output, in sub-folders like theirs."""
     absolute = [Path(os.path.abspath(path)) for path in paths]
     parents = [folder.joinpath(*parts) for parts in distinct_folders(absolute)]
-    pairs = list(zip(parents, paths, strict=True))
-    short = [parent / (image_stem(path) + suffix(path)) for parent, path in pairs]
+    parts = list(zip(parents, paths, suffixes, strict=True))
+    short = [parent / (image_stem(path) + suffix) for parent, path, suffix in parts]
     uses = Counter(str(name).casefold() for name in short)
     return [
-        name if uses[str(name).casefold()] == 1 else parent / (path.name + suffix(path))
-        for name, (parent, path) in zip(short, pairs, strict=True)
+        name if uses[str(name).casefold()] == 1 else parent / (path.name + suffix)
+        for name, (parent, path, suffix) in zip(short, parts, strict=True)
     ]
 
 

@@ -81,6 +81,17 @@ class Selection:
         """A feature for each family, with these settings too."""
         return named(self.names, **{**self.settings, **settings})
 
+    def features_on(self, levels: Sequence[GreyLevels], **settings: Any) -> list[Feature]:
+        """A feature for each family, on these grey levels, one for each band."""
+        features = self.features(**settings)
+        for feature in features:
+            own = feature.get_params()
+            if levels[0].edges and "bin_width" in own:  # other bins are not grey levels
+                feature.set_params(bins=[each.edges for each in levels], limits=None)
+            elif levels[0].low is not None and "limits" in own:
+                feature.set_params(limits=[(each.low, each.high) for each in levels])
+        return features
+
     def takes(self, setting: str) -> bool:
         """Whether one of the families has this setting."""
         return any(setting in feature.get_params() for feature in self.features())
@@ -115,10 +126,3 @@ class Selection:
             for column in replace(self, names=[name]).columns(volume, per_pixel=per_pixel):
                 headings.setdefault(column, column.partition("_")[2] if is_bare else column)
         return headings
-
-
-def level_settings(levels: Sequence[GreyLevels]) -> dict[str, Any]:
-    """The settings that make a feature use these levels, one for each band."""
-    if levels[0].edges:
-        return {"bins": [each.edges for each in levels], "limits": None}
-    return {} if levels[0].low is None else {"limits": [(each.low, each.high) for each in levels]}

@@ -1,5 +1,6 @@
 """Testing models on labelled files."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from types import EllipsisType
@@ -11,10 +12,11 @@ import cypix
 from cypix._core.types import Progress
 from cypix.io import write_table
 from cypix.io._errors import FileError
-from cypix.io._label_uses import LabelImage, open_examples
+from cypix.io._label_uses import Classes, LabelImage, open_examples
 from cypix.models.evaluation import Report
 from cypix.workflows._batch import Batch, OnError
 from cypix.workflows._class_folders import class_files, class_names
+from cypix.workflows._errors import JobWarning
 from cypix.workflows._inputs import Inputs
 from cypix.workflows._models import ModelOrFile, load_as, model_files, open_for
 from cypix.workflows._paths import check_optional
@@ -69,9 +71,10 @@ def evaluate_pixels(
         inputs.open(source, bands="all", volume=True) if frames.is_split else frames.parts[0]
         for source, frames in zip(inputs.sources, files, strict=True)
     ]
-    truths, _ = open_examples(
+    truths, classes = open_examples(
         as_paths(labels), grids, field=field, layer=layer, unlabeled=unlabeled, workers=workers
     )
+    _check_named_alike(fitted, classes, field)
     planes = [
         _plane(truth, i) if frames.is_split else truth
         for frames, truth in zip(files, truths, strict=True)
@@ -123,6 +126,18 @@ def evaluate_folder(
     truth = np.repeat(class_names(Path(folder), list(found)), list(map(len, predicted)))
     report = Report.compare(truth, np.concatenate(predicted), list(names.values()), unit="images")
     return _saved(report, path)
+
+
+def _check_named_alike(model: "cypix.PixelClassifier", classes: Classes, field: str | None) -> None:
+    """Names are numbered in alphabetical order, which has nothing to do with a field of numbers."""
+    names = [name for name in model.class_names_.values() if not name.startswith("#")]
+    if field and bool(names) != bool(classes.names):
+        wanted = f"names, such as {names[0]!r}" if names else "numbers"
+        raise ValueError(f"the model's classes are {wanted}: give a --field (field=) of those")
+    if names and not classes.names:
+        listed = ", ".join(f"{key} for {name}" for key, name in model.class_names_.items())
+        message = f"the labels have no names, so their numbers are taken as the model's: {listed}"
+        warnings.warn(message, JobWarning, stacklevel=3)
 
 
 def _saved(report: Report, path: Path | None) -> Report:

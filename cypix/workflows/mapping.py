@@ -110,7 +110,7 @@ def map_files(
         raster, (own, ordered) = opened.raster, headings(opened.raster.volume)
         prefixes = [""] if raster.channel_axis is None else [f"{name}_" for name in raster.names]
         band_names = [prefix + heading for prefix in prefixes for heading in ordered]
-        listed = [f for each in by_suffix.values() for f in each.features(**alike.settings)]
+        listed = [f for each in by_suffix.values() for f in each.features_on(alike.levels)]
         measure = partial(
             measure_map,
             features=listed,

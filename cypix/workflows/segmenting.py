@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,6 +13,7 @@ from cypix._core.checks import check_int, check_real
 from cypix._core.threads import stage
 from cypix._core.types import Array, Progress
 from cypix.io import create_image
+from cypix.io._errors import FileError
 from cypix.io._preview import Panel, distinct_colours
 from cypix.models.cluster import MAX_CLUSTERS
 from cypix.workflows import _paths as paths
@@ -70,7 +72,8 @@ def segment_files(
     batch = Batch(workers, progress, on_error)
     if not (sources := batch.find(images)):
         return {}
-    labels = paths.output_names(output, sources, paths.label_suffix)
+    has_planes = partial(_has_planes, fitted, Inputs(sources, reading))
+    labels = paths.output_names(output, sources, lambda each: paths.label_suffix(each, has_planes))
     shares = paths.output_names(probabilities, sources, paths.float_suffix) if probabilities else {}
     picture = Path(preview) if preview else None
     inputs = Inputs(sources, reading, [*labels.values(), *shares.values(), picture])
@@ -90,9 +93,9 @@ def segment_files(
         entries = model_legend(fitted)
 
         def panel(source: Source, side: int) -> Panel:
-            whole, parts, is_split = open_for(fitted, inputs, source)
-            image, has_planes = (whole, True) if is_split else (parts[0], whole.volume)
-            return tinted(image, written[source], entries, side, has_planes=has_planes)
+            frames = open_for(fitted, inputs, source)
+            image = frames.whole if frames.is_split else frames.parts[0]
+            return tinted(image, written[source], entries, side, has_planes=frames.has_planes)
 
         save_sheet(picture, list(written), panel, entries, batch.part(1, 1))
     return {str(source): path for source, path in written.items()}
@@ -149,6 +152,13 @@ def cluster_file(
             entries,
             Batch(),
         )
+
+
+def _has_planes(model: "cypix.PixelClassifier", inputs: Inputs, source: Source) -> bool:
+    try:
+        return open_for(model, inputs, source).has_planes
+    except FileError:  # it is reported when its turn comes
+        return False
 
 
 def _segment(

@@ -243,7 +243,7 @@ def test_a_write_protected_table_is_kept():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("features missing.png -o t.csv", "missing.png: No such file"),
+        ("features missing.png -o t.csv", "cypix: missing.png: No such file"),
         ("features a.png", "--output"),
         ("features a.png -o ./a.png", "also an input"),
         ("features a.png -o b.png", "ends in .csv"),
@@ -271,6 +271,7 @@ def test_a_write_protected_table_is_kept():
         ("map a.png --bins 0 -o m.tif", "--bins"),
         ("features a.png --distances 99999 -o t.csv", "distance"),
         ("map a.png -o m.png", "ends in .tif"),
+        ("map a.png -o m.pdf", "ends in .tif"),
         ("map small.npy -o link.npy", "also an input"),
         ("mop", "No such command"),
     ],

@@ -112,6 +112,23 @@ def test_a_batch_keeps_like_names_apart_and_outlasts_a_bad_file():
     assert written == {"out/x/a.png", "out/y/a.png.png", "out/y/a.bmp.png", "out/y/b.tif"}
 
 
+def test_a_stack_in_a_batch_gets_a_format_that_holds_it():
+    np.save("stack.npy", [MOSAIC] * 2)
+    succeed("predict simple.cypix stack.npy a.png -o out --preview out/view.png")
+    np.testing.assert_array_equal(tifffile.imread("out/stack.tif"), [stored("out/a.png")] * 2)
+
+
+def test_a_model_keeps_the_nodata_of_its_training():
+    scene = spectra()
+    scene[:, :4] = 9999
+    write_geotiff("scene.tif", scene)
+    write_geotiff("truth.tif", np.where(scene[0] == 9999, np.uint8(7), TRUTH[:24]))
+    status, _, notes = run("train --image scene.tif --labels truth.tif --nodata 9999 -o m.cypix")
+    assert (status, len(notes), "class 7" in notes[0]) == (0, 1, True)
+    succeed("predict m.cypix scene.tif -o out.tif")
+    np.testing.assert_array_equal(read_image("out.tif").mask, scene[0] == 9999)
+
+
 def test_a_model_from_python_with_channels_first():
     rgb = np.stack([MOSAIC, MOSAIC[::-1], TRUTH])
     model = cypix.PixelClassifier(Neighbors(1), channel_axis=0).fit(rgb, TRUTH == 2)

@@ -116,6 +116,14 @@ def test_files_are_put_on_the_first_files_scale_and_matched_by_name(deep):
     assert column("contrast") == pytest.approx(expected[[0, 1, 0, 1, 1]], rel=1e-3)
 
 
+def test_a_family_without_bins_shares_the_limits_of_quantiles(deep):
+    np.save("a.npy", deep)
+    np.save("b.npy", deep // 8)
+    succeed("features a.npy b.npy --features contrast,ltp --binning quantile -o t.csv")
+    expected = cypix.measure([deep, deep // 8], cypix.features.LTP())
+    assert_row(table("t.csv")[1], {n: c[1] for n, c in expected.items() if n.startswith("ltp")})
+
+
 def test_floats_in_other_units_keep_limits_of_their_own(deep):
     np.save("counts.npy", deep)
     np.save("shares.npy", deep / 65536)

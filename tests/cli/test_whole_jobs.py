@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import rasterio
 import tifffile
-from commands import succeed
+from commands import fail, succeed
 from PIL import Image
 from rasters import assert_same
 
@@ -28,6 +28,7 @@ def test_land_cover_from_polygons(data):
     succeed("predict m.cypix in/scene.tif -o cover.tif --probabilities p.tif --preview view.png")
     printed = succeed(f"evaluate m.cypix {examples} -o report.csv")
     assert "herbaceous" in succeed("info m.cypix")
+    fail(f"evaluate m.cypix {examples.replace('class', 'id')}", "classes are names")
 
     scene = io.open_image("in/scene.tif")
     labels = io.read_labels("in/training.shp", like=scene, field="class")
