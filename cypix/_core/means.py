@@ -1,4 +1,8 @@
-"""Whole-image means that are exact, and so the same for any tiles and threads."""
+"""Means that are exact, and so the same for any tiles and threads.
+
+A mean is rounded up, to an integer if the values are integers, so that `value >= mean` is exact.
+Values that are not finite are left out, and the mean of no values is 0.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,9 +21,9 @@ _SCALE = 1074  # every float is a whole multiple of 2^-1074
 
 
 class Summed(NamedTuple):
-    """Stands for `size` floats whose sum is exactly `total`."""
+    """Stands for `size` floats whose sum is exactly that of `subtotals`."""
 
-    total: float
+    subtotals: Array
     size: int
 
 
@@ -27,43 +31,28 @@ Values = Callable[[Tile], Array | Summed]
 
 
 def exact_mean(bands: Sequence[Band], values_of: Values, cost: Cost, workers: int = 1) -> float:
-    """The mean of the finite values that `values_of` gives for the bands' tiles; 0 if none.
-
-    It is rounded up, to an integer if the values are integers, so that `value >= mean` is exact.
-    """
+    """The mean of the values that `values_of` gives for the bands' tiles."""
     total = count = 0
-    whole = True
+    are_integers = True
     for band in bands:
         own = with_mirror(cost, band.shape)
         for part in scan_tiles([band], partial(_sum, values_of), own, workers=workers):
-            total, count, whole = total + part[0], count + part[1], whole and part[2]
-    divisor = max(count, 1) << _SCALE
-    if whole:
-        return -(-total // divisor)
-    numerator, denominator = (mean := total / divisor).as_integer_ratio()
-    return math.nextafter(mean, math.inf) if numerator * divisor < total * denominator else mean
+            total, count, are_integers = total + part[0], count + part[1], are_integers and part[2]
+    return -(-total // (max(count, 1) << _SCALE)) if are_integers else _float_mean(total, count)
 
 
-def _sum(values_of: Values, tile: Tile) -> tuple[int, int, bool]:
-    """The sum in multiples of 2^-1074, the count, and whether the values are integers."""
-    values = values_of(tile)
-    if isinstance(values, Summed):
-        numerator, denominator = values.total.as_integer_ratio()
-        return (numerator << _SCALE) // denominator, values.size, False
-    if values.dtype.kind != "f":
-        parts = [values] if values.itemsize < 8 else [values & 0xFFFF_FFFF, values >> 32]
-        wide = np.int32 if values.size << 8 * values.itemsize < 2**31 else np.int64
-        total = sum(int(part.sum(dtype=wide)) << 32 * i for i, part in enumerate(parts))
-        return total << _SCALE, values.size, True
-    if not (finite := np.isfinite(values)).all():
-        values = values[finite]
-    sums = np.zeros((4096, 2), np.int64)
-    kernels.add(np.ascontiguousarray(values, np.float64).ravel(), sums)
-    total = 0
-    for row in np.flatnonzero(sums[:, 0] | sums[:, 1]).tolist():
-        (negative, exponent), (high, low) = divmod(row, 2048), sums[row].tolist()
-        total += (-1) ** negative * ((high << 26) + low) << max(exponent - 1, 0)
-    return total, values.size, False
+def group_means(values: Array, sizes: Array) -> Array:
+    """The mean of each consecutive group of `sizes` values: float64, or the integers' own type."""
+    if values.dtype.kind == "f":
+        return np.array([_float_mean(*pair) for pair in _float_sums(values, sizes)], np.float64)
+    means, filled = np.zeros(len(sizes), values.dtype), np.flatnonzero(sizes)
+    starts = (np.cumsum(sizes) - sizes)[filled]
+    totals = sum(
+        np.add.reduceat(part, starts, dtype=np.int64).astype(object) << shift
+        for part, shift in _summable_parts(values)
+    )
+    means[filled] = -(-totals // sizes[filled].astype(object))
+    return means
 
 
 def at_least(values: Array, mean: float) -> Array:
@@ -76,6 +65,34 @@ def at_least(values: Array, mean: float) -> Array:
     return values >= values.dtype.type(max(least, kind.min))
 
 
-def kept(values: Array, where: Array | None) -> Array:
-    """The values `where` it is true, or all if it is None."""
-    return values if where is None else values[where]
+def _sum(values_of: Values, tile: Tile) -> tuple[int, int, bool]:
+    """The sum in multiples of 2^-1074, the count, and whether the values are integers."""
+    values = values_of(tile)
+    if isinstance(values, Summed):
+        return _float_sums(values.subtotals, [values.subtotals.size])[0][0], values.size, False
+    if values.dtype.kind == "f":
+        return *_float_sums(values, [values.size])[0], False
+    wide = np.int32 if values.size << 8 * values.itemsize < 2**31 else np.int64
+    total = sum(int(part.sum(dtype=wide)) << shift for part, shift in _summable_parts(values))
+    return total << _SCALE, values.size, True
+
+
+def _summable_parts(integers: Array) -> list[tuple[Array, int]]:
+    """Parts whose sums fit in 64 bits, each with the shift that puts it back in its place."""
+    if integers.itemsize < 8:
+        return [(integers, 0)]
+    return [(integers & 0xFFFF_FFFF, 0), (integers >> 32, 32)]
+
+
+def _float_sums(values: Array, sizes: Array | Sequence[int]) -> list[tuple[int, int]]:
+    """Each group's sum in multiples of 2^-1074, and its number of finite values."""
+    counts, sums = np.array(sizes, np.intp), np.empty((len(sizes), kernels.SUM_BYTES), np.uint8)
+    kernels.sum_groups(np.ascontiguousarray(values, np.float64).ravel(), counts, sums)
+    totals = [int.from_bytes(row.tobytes(), "little", signed=True) for row in sums]
+    return list(zip(totals, counts.tolist(), strict=True))
+
+
+def _float_mean(total: int, count: int) -> float:
+    divisor = max(count, 1) << _SCALE
+    numerator, denominator = (mean := total / divisor).as_integer_ratio()
+    return math.nextafter(mean, math.inf) if numerator * divisor < total * denominator else mean

@@ -1,3 +1,5 @@
 from cypix._core.types import Array
 
-def add(values: Array, sums: Array) -> None: ...
+SUM_BYTES: int
+
+def sum_groups(values: Array, sizes: Array, sums: Array) -> None: ...

@@ -1,282 +1,327 @@
 # Local binary patterns on a ring, and the ring's other statistics.
 # Also built for AVX2.
+# Also built for AVX-512.
 #
-# `centres` is a view into a larger array, which holds every pixel that `taps` reach from it.
+# Each function takes a `Source` and a `Ring` of cypix/features/lbp/, and fills arrays of the shape
+# of the source's core. If the source marks invalid pixels, their results may be left unwritten.
+# Thresholds are float64 arrays of that shape too.
 
-from libc.math cimport INFINITY, NAN, ceil
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+from libc.math cimport INFINITY, ceil, fabs, ldexp
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
-from cypix_ext.lbp.ring cimport RUN, Completed, Ring, Signs, Sizes, sample, sample_t, sweep
+from cypix_ext.core.scratch cimport reserve
+from cypix_ext.lbp.mappings cimport RI, RIU2, U2, UNMAPPED, Mapping, apply_mapping, riu2, word_t
+from cypix_ext.lbp.ring cimport (
+    MOST_POINTS, RUN, WEIGHT_BITS, Completed, Magnitudes, Ring, Run, Signs, Ternary, lanes,
+    next_run, open_ring, ring_samples, sweep,
+)
+from cypix_ext.lbp.rows cimport (
+    Rows, is_fixed_point, move_to, open_rows, row_at, sample_t, whole_blocks,
+)
 
 ctypedef fused code_t:
     uint8_t
     uint16_t
     uint32_t
 
-cdef enum:  # as MAPPINGS in cypix/features/lbp/ring.py
-    UNMAPPED, RI, U2, RIU2
-
 cdef enum:
-    MEDIAN_POINTS = 8
-    MEDIAN_RUN = 256
-    SUMMED_POINTS = 8  # the sizes of no more fit in 32 bits
+    EXTENDED_POINTS = 8
+
+cdef enum Operator:
+    PATTERNS, TERNARY, COMPLETED, EXTENDED, MAGNITUDES, VARIANCES, CONTRASTS
+
+cdef struct Plane:  # an array over the core, whose columns are adjacent
+    char* start
+    Py_ssize_t stride, itemsize
+
+cdef struct Job:
+    Operator operation
+    Ring ring
+    Py_ssize_t height
+    Plane out
+    Mapping mapping
+    Plane lower, thresholds  # of ternary and completed patterns
+    Ring inner  # of extended patterns, as are `centres`
+    Rows centres
+    void* samples  # room for RUN samples of each point
+
+MAX_POINTS = MOST_POINTS
+MEDIAN_POINTS = EXTENDED_POINTS
+UNIT_WEIGHT = 1 << WEIGHT_BITS
+MAPPINGS = {None: UNMAPPED, "ri": RI, "u2": U2, "riu2": RIU2}
 
 
-cdef Ring as_ring(tuple description) except *:
-    # The pointers last as long as `description` does.
-    cdef const Py_ssize_t[:, ::1] taps = description[0]
-    cdef const int32_t[:, ::1] weights = description[1]
-    cdef Ring ring
-    cdef int32_t points = <int32_t>taps.shape[0], point, mirror, paired = 0, alone = points
-    ring.points, ring.taps, ring.weights = points, &taps[0, 0], &weights[0, 0]
-    ring.gaps, ring.low_half, ring.gain = description[2:]
-    for point in range(points):
-        mirror = (points + points // 2 - point) % points
-        if mirror > point:
-            ring.order[paired], ring.order[paired + 1] = point, mirror
-            paired += 2
-        elif mirror == point:
-            alone -= 1
-            ring.order[alone] = point
-    return ring
+def patterns(source, ring, mapping, codes):
+    """The codes of `sample >= centre`, in any unsigned type that holds them."""
+    cdef Job job
+    job.mapping = MAPPINGS[mapping]
+    fill(&job, PATTERNS, source, ring, codes)
 
 
-cdef inline uint32_t count_ones(uint32_t bits) noexcept nogil:
-    # Shifts and adds, which vectorise where a popcount instruction does not.
-    bits -= (bits >> 1) & 0x55555555U
-    bits = (bits & 0x33333333U) + ((bits >> 2) & 0x33333333U)
-    bits = (bits + (bits >> 4)) & 0x0F0F0F0FU
-    bits += bits >> 8
-    return (bits + (bits >> 16)) & 63U
+def ternary_patterns(source, ring, mapping, thresholds, upper, lower):
+    """The codes of `sample - centre >= threshold`, and those of `centre - sample >= threshold`."""
+    cdef Job job
+    job.mapping, job.thresholds, job.lower = MAPPINGS[mapping], plane(thresholds), plane(lower)
+    fill(&job, TERNARY, source, ring, upper)
 
 
-cdef inline uint32_t rotated(uint32_t bits, uint32_t points) noexcept nogil:
-    return ((bits << 1) | (bits >> (points - 1U))) & (0xFFFFFFFFU >> (32U - points))
+def completed_patterns(source, ring, thresholds, codes):
+    """CLBP's (P + 2) riu2(sample >= centre) + riu2(abs(sample - centre) >= threshold), uint16."""
+    cdef Job job
+    job.thresholds = plane(thresholds)
+    fill(&job, COMPLETED, source, ring, codes)
 
 
-cdef inline uint32_t riu2(uint32_t bits, uint32_t points) noexcept nogil:
-    # A pattern is uniform if at most one run of ones starts in it.
-    cdef uint32_t starts = bits & ~rotated(bits, points), ones = count_ones(bits)
-    return points + 1U if starts & (starts - 1U) else ones
+def extended_patterns(centres, source, ring, inner_source, inner_ring, codes):
+    """MRELBP's 10 riu2(sample >= ring mean) + riu2(sample >= inner sample), on 8 points, uint8."""
+    cdef Job job
+    cdef list owner = []
+    open_rows(&job.centres, owner, centres, 0)
+    open_ring(&job.inner, owner, inner_source, inner_ring)
+    fill(&job, EXTENDED, source, ring, codes)
 
 
-cdef inline uint32_t u2(uint32_t bits, uint32_t points) noexcept nogil:
-    cdef uint32_t starts = bits & ~rotated(bits, points), ones = count_ones(bits)
-    cdef uint32_t start = count_ones(starts - 1U)
-    cdef uint32_t turn = points - start if starts > 1U else 0U
-    cdef uint32_t code = 1U + (ones - 1U) * points + turn if ones else 0U
-    return points * (points - 1U) + 2U if starts & (starts - 1U) else code
+def magnitudes(source, ring, sums):
+    """The sum of abs(sample - centre) over the ring, as float64."""
+    cdef Job job
+    fill(&job, MAGNITUDES, source, ring, sums)
 
 
-cdef inline void apply_mapping(
-    int mapping, uint32_t points, uint32_t* bits, Py_ssize_t n
-) noexcept nogil:
-    cdef Py_ssize_t x, _turn
-    cdef uint32_t[RUN] turned
-    if mapping == RIU2:
-        for x in range(n):
-            bits[x] = riu2(bits[x], points)
-    elif mapping == U2:
-        for x in range(n):
-            bits[x] = u2(bits[x], points)
-    elif mapping == RI:
-        for x in range(n):
-            turned[x] = bits[x]
-        for _turn in range(1, points):
-            for x in range(n):
-                turned[x] = rotated(turned[x], points)
-                bits[x] = min(bits[x], turned[x])
+def variances(source, ring, result):
+    """The variance of the ring, as float32."""
+    cdef Job job
+    fill(&job, VARIANCES, source, ring, result)
 
 
-cdef inline sample_t bound(double value, sample_t* _kind) noexcept nogil:
-    # The least sample that is at least `value`. Infinity becomes one that no sample can reach.
-    if sample_t is double:
-        return value if value < INFINITY else NAN
+def contrasts(source, ring, result):
+    """The mean of the samples that are at least the centre, less that of the others, as float32."""
+    cdef Job job
+    fill(&job, CONTRASTS, source, ring, result)
+
+
+def reaches(const double[:, :] pixels not None, double size):
+    """Whether any pixel's absolute value is at least `size`."""
+    cdef Py_ssize_t y, x
+    cdef const double* row
+    cdef int64_t found = 0
+    with nogil:
+        for y in range(pixels.shape[0]):
+            row = &pixels[y, 0]
+            for x in range(pixels.shape[1]):
+                found += fabs(row[x]) >= size
+    return found > 0
+
+
+cdef Plane plane(array) except *:
+    cdef const uint8_t[:, :] cells = array.view("u1")
+    return Plane(<char*>&cells[0, 0], cells.strides[0], array.itemsize)
+
+
+cdef inline void* place(const Plane* plane, const Run* run) noexcept nogil:
+    return plane.start + run.y * plane.stride + run.left * plane.itemsize
+
+
+cdef int fill(Job* job, Operator operation, source, ring, out) except -1:
+    cdef list owner = []
+    cdef Run run = Run(0, 0, 0, False)
+    cdef const void* centres
+    open_ring(&job.ring, owner, source, ring)
+    job.operation, job.out, job.height = operation, plane(out), len(out)
+    job.samples = reserve(owner, MOST_POINTS * RUN * sizeof(double))
+    if operation == EXTENDED:
+        job.ring.centres = job.inner.centres = &job.centres
+    with nogil:
+        while next_run(&job.ring, job.height, &run):
+            if operation == EXTENDED:
+                move_to(&job.centres, run.y)
+                move_to(&job.inner.rows, run.y)
+            centres = row_at(job.ring.centres, 0)
+            if is_fixed_point(&job.ring.rows):
+                fill_run(<const int32_t*>centres + run.left, job, &run)
+            else:
+                fill_run(<const double*>centres + run.left, job, &run)
+    return 0
+
+
+cdef void fill_run(const sample_t* centres, const Job* job, const Run* run) noexcept nogil:
+    if job.operation == PATTERNS:
+        pattern_run(centres, job, run)
+    elif job.operation == TERNARY:
+        ternary_run(centres, job, run)
+    elif job.operation == COMPLETED:
+        completed_run(centres, job, run)
+    elif job.operation == MAGNITUDES:
+        magnitude_run(centres, job, run)
     else:
-        return <int32_t>ceil(min(value, 2.0**30))
+        ring_samples(centres, &job.ring, run, <sample_t*>job.samples)
+        if job.operation == EXTENDED:
+            extended_run(centres, job, run)
+        elif job.operation == VARIANCES:
+            variance_run(<const sample_t*>job.samples, job, run)
+        else:
+            contrast_run(<const sample_t*>job.samples, job, run)
 
 
-def patterns(
-    const sample_t[:, :] centres not None, tuple description not None, double at_least,
-    double at_most, int mapping, code_t[:, :] codes not None,
-):
-    """A bit is set where sample - centre is `at_least` (not below 0) or `at_most` (not above)."""
-    cdef Ring ring = as_ring(description)
-    cdef Py_ssize_t y, x, run, left, n, point
-    cdef sample_t[RUN] samples
-    cdef sample_t high = bound(at_least, &samples[0]), low = -bound(-at_most, &samples[0])
+cdef inline double unit(const sample_t* _type) noexcept nogil:
+    # The grey value that 1 in a sample stands for.
+    return 1 if sample_t is double else ldexp(1, -WEIGHT_BITS)
+
+
+cdef inline void load_thresholds(const Job* job, const Run* run, sample_t* out) noexcept nogil:
+    # The least sample that reaches each threshold. No fixed-point sample reaches 2^30.
+    cdef Py_ssize_t x
+    cdef const double* thresholds = <const double*>place(&job.thresholds, run)
+    for x in range(run.n):
+        if sample_t is double:
+            out[x] = thresholds[x]
+        else:
+            out[x] = <int32_t>ceil(min(thresholds[x] / unit(out), 2.0**30))
+    for x in range(run.n, whole_blocks(run.n)):
+        out[x] = 0
+
+
+cdef inline void narrow(const code_t* values, Py_ssize_t n, word_t* out) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(n):
+        out[x] = <word_t>values[x]
+
+
+cdef inline void map_words(
+    const sample_t* patterns, Mapping mapping, word_t points, Py_ssize_t n, void* out,
+    Py_ssize_t itemsize,
+) noexcept nogil:
+    cdef Py_ssize_t x
+    cdef word_t[RUN] words, spare
+    for x in range(whole_blocks(n)):
+        words[x] = <word_t><int32_t>patterns[x]
+    apply_mapping(mapping, points, &words[0], &spare[0], whole_blocks(n))
+    if itemsize == 1:
+        narrow(&words[0], n, <uint8_t*>out)
+    elif itemsize == 2:
+        narrow(&words[0], n, <uint16_t*>out)
+    else:
+        narrow(&words[0], n, <uint32_t*>out)
+
+
+cdef inline void write_codes(
+    const sample_t* patterns, Mapping mapping, Py_ssize_t points, Py_ssize_t n, void* out,
+    Py_ssize_t itemsize,
+) noexcept nogil:
+    if points <= 8:
+        map_words(patterns, mapping, <uint8_t>points, n, out, itemsize)
+    elif points <= 16:
+        map_words(patterns, mapping, <uint16_t>points, n, out, itemsize)
+    else:
+        map_words(patterns, mapping, <uint32_t>points, n, out, itemsize)
+
+
+cdef void pattern_run(const sample_t* centres, const Job* job, const Run* run) noexcept nogil:
     cdef Signs kept
-    cdef uint32_t bit
-    cdef code_t* out
-    cdef bint signs_suffice = at_least == 0 and at_most <= -INFINITY
-    with nogil:
-        for y in range(codes.shape[0]):
-            for run in range((codes.shape[1] - 1) // RUN + 1):
-                left = run * RUN
-                n = min(<Py_ssize_t>RUN, codes.shape[1] - left)
-                for x in range(n):
-                    kept.signs[x] = 0
-                if signs_suffice:
-                    sweep(&ring, 0, ring.points, &centres[y, left], n, high, 0, &kept)
-                for point in range(0 if signs_suffice else ring.points):
-                    sample(&ring, point, &centres[y, left], n, &samples[0])
-                    bit = 1U << point
-                    for x in range(n):
-                        kept.signs[x] |= bit if (samples[x] >= high) | (samples[x] <= low) else 0U
-                apply_mapping(mapping, <uint32_t>ring.points, kept.signs, n)
-                out = &codes[y, left]
-                for x in range(n):
-                    out[x] = <code_t>kept.signs[x]
+    cdef sample_t* signs = lanes(&kept.signs, centres)
+    memset(signs, 0, whole_blocks(run.n) * sizeof(sample_t))
+    sweep(centres, &job.ring, run, &kept)
+    write_codes(signs, job.mapping, job.ring.points, run.n, place(&job.out, run), job.out.itemsize)
 
 
-def completed_patterns(
-    const sample_t[:, :] centres not None, tuple description not None, double magnitude,
-    uint16_t[:, :] codes not None,
-):
-    """CLBP's (P + 2) riu2(sample >= centre) + riu2(abs(sample - centre) >= magnitude)."""
-    cdef Ring ring = as_ring(description)
-    cdef Py_ssize_t y, x, run, left, n
-    cdef sample_t least = bound(magnitude, <sample_t*>NULL)
+cdef void ternary_run(const sample_t* centres, const Job* job, const Run* run) noexcept nogil:
+    cdef Ternary kept
+    cdef sample_t* upper = lanes(&kept.upper, centres)
+    cdef sample_t* lower = lanes(&kept.lower, centres)
+    cdef Py_ssize_t points = job.ring.points, itemsize = job.out.itemsize
+    memset(upper, 0, whole_blocks(run.n) * sizeof(sample_t))
+    memset(lower, 0, whole_blocks(run.n) * sizeof(sample_t))
+    load_thresholds(job, run, lanes(&kept.threshold, centres))
+    sweep(centres, &job.ring, run, &kept)
+    write_codes(upper, job.mapping, points, run.n, place(&job.out, run), itemsize)
+    write_codes(lower, job.mapping, points, run.n, place(&job.lower, run), itemsize)
+
+
+cdef void completed_run(const sample_t* centres, const Job* job, const Run* run) noexcept nogil:
     cdef Completed kept
-    cdef uint32_t points = <uint32_t>ring.points
-    cdef uint16_t* out
-    with nogil:
-        for y in range(codes.shape[0]):
-            for run in range((codes.shape[1] - 1) // RUN + 1):
-                left = run * RUN
-                n = min(<Py_ssize_t>RUN, codes.shape[1] - left)
-                for x in range(n):
-                    kept.signs[x] = kept.strong[x] = 0
-                sweep(&ring, 0, ring.points, &centres[y, left], n, least, 0, &kept)
-                out = &codes[y, left]
-                for x in range(n):
-                    out[x] = <uint16_t>(
-                        (points + 2U) * riu2(kept.signs[x], points) + riu2(kept.strong[x], points)
-                    )
+    cdef sample_t* signs = lanes(&kept.signs, centres)
+    cdef sample_t* strong = lanes(&kept.strong, centres)
+    cdef uint8_t[RUN] sign_codes, strong_codes
+    cdef uint16_t* out = <uint16_t*>place(&job.out, run)
+    cdef Py_ssize_t x, n = run.n, points = job.ring.points
+    memset(signs, 0, whole_blocks(n) * sizeof(sample_t))
+    memset(strong, 0, whole_blocks(n) * sizeof(sample_t))
+    load_thresholds(job, run, lanes(&kept.threshold, centres))
+    sweep(centres, &job.ring, run, &kept)
+    write_codes(signs, RIU2, points, whole_blocks(n), sign_codes, 1)
+    write_codes(strong, RIU2, points, whole_blocks(n), strong_codes, 1)
+    for x in range(n):
+        out[x] = <uint16_t>(points + 2) * sign_codes[x] + strong_codes[x]
 
 
-def extended_patterns(
-    const sample_t[:, :] centres not None, tuple outer_description not None,
-    tuple inner_description not None, uint8_t[:, :] codes not None,
-):
-    """MRELBP's 10 riu2(sample >= ring mean) + riu2(sample >= inner sample), on 8 points."""
-    cdef Ring outer = as_ring(outer_description), inner = as_ring(inner_description)
-    cdef Py_ssize_t y, x, run, left, n, point
-    cdef sample_t[MEDIAN_POINTS][MEDIAN_RUN] s, inside
-    cdef sample_t total, zero = 0
-    cdef uint32_t around, radial
-    cdef uint32_t[MEDIAN_RUN] joint
-    cdef uint8_t* out
-    with nogil:
-        for y in range(codes.shape[0]):
-            for run in range((codes.shape[1] - 1) // MEDIAN_RUN + 1):
-                left = run * MEDIAN_RUN
-                n = min(<Py_ssize_t>MEDIAN_RUN, codes.shape[1] - left)
-                sweep(&outer, 0, MEDIAN_POINTS, &centres[y, left], n, zero, MEDIAN_RUN, &s[0][0])
-                sweep(
-                    &inner, 0, MEDIAN_POINTS, &centres[y, left], n, zero, MEDIAN_RUN, &inside[0][0]
-                )
-                for x in range(n):
-                    # In pairs: equal floats then sum exactly, and alike after a quarter turn.
-                    total = ((s[0][x] + s[4][x]) + (s[2][x] + s[6][x])) + (
-                        (s[1][x] + s[5][x]) + (s[3][x] + s[7][x])
-                    )
-                    around = radial = 0
-                    for point in range(MEDIAN_POINTS):
-                        around |= 1U << point if s[point][x] * 8 >= total else 0U
-                        radial |= 1U << point if s[point][x] >= inside[point][x] else 0U
-                    joint[x] = 10U * riu2(around, 8) + riu2(radial, 8)
-                out = &codes[y, left]  # in a loop of its own: bytes would leave a long scalar tail
-                for x in range(n):
-                    out[x] = <uint8_t>joint[x]
+cdef void magnitude_run(const sample_t* centres, const Job* job, const Run* run) noexcept nogil:
+    cdef Magnitudes kept
+    cdef double* out = <double*>place(&job.out, run)
+    cdef Py_ssize_t x
+    memset(kept.sums, 0, whole_blocks(run.n) * sizeof(double))
+    sweep(centres, &job.ring, run, &kept)
+    for x in range(run.n):
+        out[x] = kept.sums[x] * unit(centres)
 
 
-def magnitudes(
-    const sample_t[:, :] centres not None, tuple description not None, double unit,
-    double[:, :] sums not None,
-):
-    """Add abs(sample - centre) over the ring to `sums`. Samples are multiples of `unit`."""
-    cdef Ring ring = as_ring(description)
-    cdef Py_ssize_t y, x, run, left, n, part, first
-    cdef Sizes kept
-    cdef double* out
-    with nogil:
-        for y in range(sums.shape[0]):
-            for run in range((sums.shape[1] - 1) // RUN + 1):
-                left = run * RUN
-                n = min(<Py_ssize_t>RUN, sums.shape[1] - left)
-                out = &sums[y, left]
-                for part in range((ring.points - 1) // SUMMED_POINTS + 1):
-                    first = part * SUMMED_POINTS
-                    memset(&kept, 0, n * sizeof(sample_t))
-                    sweep(
-                        &ring, first, min(first + SUMMED_POINTS, ring.points), &centres[y, left], n,
-                        <sample_t>0, 0, &kept,
-                    )
-                    for x in range(n):
-                        out[x] += (kept.real[x] if sample_t is double else kept.whole[x]) * unit
+cdef void extended_run(const sample_t* centres, const Job* job, const Run* run) noexcept nogil:
+    cdef sample_t[RUN]* s = <sample_t[RUN]*>job.samples
+    cdef sample_t[RUN]* inner = s + EXTENDED_POINTS
+    cdef sample_t total, around, radial, bit
+    cdef int32_t[RUN] arounds, radials
+    cdef uint8_t points = EXTENDED_POINTS, top_bit = 1 << (EXTENDED_POINTS - 1)
+    cdef uint8_t* out = <uint8_t*>place(&job.out, run)
+    cdef Py_ssize_t x, point, n = run.n
+    ring_samples(centres, &job.inner, run, &inner[0][0])
+    for x in range(whole_blocks(n)):
+        # In pairs: equal floats then sum exactly, and alike after a quarter turn.
+        total = ((s[0][x] + s[4][x]) + (s[2][x] + s[6][x])) + (
+            (s[1][x] + s[5][x]) + (s[3][x] + s[7][x])
+        )
+        around = radial = 0
+        for point in range(EXTENDED_POINTS):
+            bit = 1 << point
+            around += bit if s[point][x] * EXTENDED_POINTS >= total else 0
+            radial += bit if s[point][x] >= inner[point][x] else 0
+        arounds[x], radials[x] = <int32_t>around, <int32_t>radial
+    for x in range(n):
+        out[x] = (points + 2) * riu2(<uint8_t>arounds[x], points, top_bit) + riu2(
+            <uint8_t>radials[x], points, top_bit
+        )
 
 
-def variances(
-    const sample_t[:, :] centres not None, tuple description not None, double unit,
-    float[:, :] result not None,
-):
-    """The variance of the ring, whose samples are multiples of `unit`."""
-    cdef Ring ring = as_ring(description)
-    cdef Py_ssize_t y, x, run, left, n, point
-    cdef sample_t[RUN] first, samples
+cdef void variance_run(const sample_t* samples, const Job* job, const Run* run) noexcept nogil:
     cdef double[RUN] total, squares
-    cdef double step, share = 1.0 / ring.points
-    cdef float* out
-    with nogil:
-        for y in range(result.shape[0]):
-            for run in range((result.shape[1] - 1) // RUN + 1):
-                left = run * RUN
-                n = min(<Py_ssize_t>RUN, result.shape[1] - left)
-                # Moments about one of the samples, so that little cancels.
-                sample(&ring, 0, &centres[y, left], n, &first[0])
-                for x in range(n):
-                    total[x] = squares[x] = 0
-                for point in range(1, ring.points):
-                    sample(&ring, point, &centres[y, left], n, &samples[0])
-                    for x in range(n):
-                        step = samples[x] - first[x]
-                        total[x] += step
-                        squares[x] += step * step
-                out = &result[y, left]
-                for x in range(n):
-                    step = (squares[x] - total[x] * total[x] * share) * share * unit * unit
-                    out[x] = <float>(step if step == step else INFINITY)  # NaN from overflow
+    cdef double step, share = 1.0 / job.ring.points, scale = unit(samples)
+    cdef float* out = <float*>place(&job.out, run)
+    cdef Py_ssize_t x, point, n = run.n
+    for x in range(n):
+        total[x] = squares[x] = 0
+    for point in range(1, job.ring.points):
+        for x in range(n):  # moments about the first sample, so that little cancels
+            step = samples[point * RUN + x] - samples[x]
+            total[x] += step
+            squares[x] += step * step
+    for x in range(n):
+        step = (squares[x] - total[x] * total[x] * share) * share * scale * scale
+        out[x] = <float>(step if step == step else INFINITY)  # NaN comes from overflow
 
 
-def contrasts(
-    const sample_t[:, :] centres not None, tuple description not None, double unit,
-    float[:, :] result not None,
-):
-    """The mean of the samples that are at least the centre, less that of the others."""
-    cdef Ring ring = as_ring(description)
-    cdef Py_ssize_t y, x, run, left, n, point
-    cdef sample_t[RUN] samples, bright, dark, ones
+cdef void contrast_run(const sample_t* samples, const Job* job, const Run* run) noexcept nogil:
+    cdef sample_t[RUN] bright, dark, ones
     cdef sample_t value, zeros
     cdef double gap
-    cdef float* out
-    with nogil:
-        for y in range(result.shape[0]):
-            for run in range((result.shape[1] - 1) // RUN + 1):
-                left = run * RUN
-                n = min(<Py_ssize_t>RUN, result.shape[1] - left)
-                for x in range(n):
-                    bright[x] = dark[x] = ones[x] = 0
-                for point in range(ring.points):
-                    sample(&ring, point, &centres[y, left], n, &samples[0])
-                    for x in range(n):
-                        value = samples[x]
-                        bright[x] += value if value >= 0 else 0
-                        dark[x] += 0 if value >= 0 else value
-                        ones[x] += 1 if value >= 0 else 0
-                out = &result[y, left]
-                for x in range(n):
-                    zeros = <sample_t>ring.points - ones[x]
-                    gap = bright[x] / <double>max(ones[x], 1) - dark[x] / <double>max(zeros, 1)
-                    out[x] = <float>(gap * unit if (ones[x] > 0) & (zeros > 0) else 0)
+    cdef float* out = <float*>place(&job.out, run)
+    cdef Py_ssize_t x, point, n = run.n
+    for x in range(n):
+        bright[x] = dark[x] = ones[x] = 0
+    for point in range(job.ring.points):
+        for x in range(n):
+            value = samples[point * RUN + x]
+            bright[x] += value if value >= 0 else 0
+            dark[x] += 0 if value >= 0 else value
+            ones[x] += 1 if value >= 0 else 0
+    for x in range(n):
+        zeros = <sample_t>job.ring.points - ones[x]
+        gap = bright[x] / <double>max(ones[x], 1) - dark[x] / <double>max(zeros, 1)
+        out[x] = <float>(gap * unit(samples) if (ones[x] > 0) & (zeros > 0) else 0)

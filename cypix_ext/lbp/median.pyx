@@ -1,10 +1,14 @@
 # A median filter: a network of minima and maxima, each applied to a run of pixels at once.
 # Also built for AVX2.
+# Also built for AVX-512.
 
 from cypix_ext.lbp.pixels cimport pixel_t
 
 cdef enum:
-    SPARE = 64  # cells at the end of each wire, for shifted reads
+    VECTOR = 64  # cells in the widest vector
+    SPARE = 2 * VECTOR  # cells at the end of each wire, for shifted reads of whole vectors
+
+SPARE_CELLS = SPARE
 
 
 cdef inline void least(
@@ -46,7 +50,7 @@ def medians(
     with nogil:
         for part in range((result.shape[0] - 1) // run + 1):
             n = min(run, result.shape[0] - part * run)
-            width = (n + side + 30) // 32 * 32
+            width = (n + side - 1 + VECTOR - 1) // VECTOR * VECTOR
             for i in range(side):
                 copy(&pixels[i * row_length + part * run], n + side - 1, &wires[i, 0])
             for i in range(steps.shape[0]):

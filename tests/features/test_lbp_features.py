@@ -12,7 +12,7 @@ from strategies import DTYPES, generators, images, masks, noise
 
 import cypix
 from cypix._core.estimator import clone
-from cypix._core.means import at_least, exact_mean
+from cypix._core.means import at_least, exact_mean, group_means
 from cypix._core.preparation import prepare
 from cypix._core.survey import Purpose, Survey
 from cypix._core.tiles import Cost
@@ -131,11 +131,11 @@ def test_mrelbp_equals_its_definition(scene):
     st.integers(1, 40) | st.integers(500, 530),
     st.sampled_from([None, 2]),
 )
-def test_points_sampled_in_pairs_equal_points_sampled_alone(rng, points, radius, width, distinct):
-    """Only 8-bit images are sampled in pairs."""
+def test_every_way_of_sampling_gives_the_same_codes(rng, points, radius, width, distinct):
+    """8-bit images are blended in fixed point, 16-bit ones in doubles, and float64 is not."""
     margin = 2 * max(math.ceil(radius), 6)
     image = noise(rng, (margin + 3, margin + width), np.uint8, distinct)
-    wide = image.astype(np.uint16)
+    wide = image.astype(rng.choice(["u2", "f4", "f8"]))
     codes = [cypix.circular_lbp(each, points, radius) for each in (image, wide)]
     assert_array_equal(*codes)
     for feature in (CLBP(points, radius), MRELBP((2, 4))):
@@ -159,6 +159,47 @@ def test_comparing_with_the_mean_is_exact(image, scale, draw):
     found = exact_mean([band], grey_values, Cost((0, 0)))
     assert at_least(values, found).tolist() == [value >= mean for value in values.tolist()]
     assert 0 <= Fraction(found) - Fraction(mean) < (math.ulp(found) if type(found) is float else 1)
+
+
+@given(images(), st.sampled_from([1, 5e-324, 1e300]), generators)
+def test_the_means_of_groups_equal_those_of_each_alone(image, scale, rng):
+    values = Band(image * scale if image.dtype == np.float64 else image).read().pixels.ravel()
+    groups = np.split(values, np.sort(rng.integers(0, values.size + 1, 4)))
+    alone = [
+        exact_mean([Band(group[None])], grey_values, Cost((0, 0))) if group.size else 0
+        for group in groups
+    ]
+    assert group_means(values, np.array([group.size for group in groups])).tolist() == alone
+
+
+@features
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u8", "f4", "f8"])
+@pytest.mark.parametrize("valid_share", [1, 0.998])
+def test_a_region_equals_its_pixels_alone(feature, dtype, valid_share, tile_bytes):
+    rng = np.random.default_rng(0)
+    image, mask = noise(rng, (70, 90), dtype), rng.random((70, 90)) < valid_share
+    rows, columns = np.indices(image.shape)
+    labels = 1 + (rows + columns // 3) // 25 % 3 + 3 * (columns > 50)  # some are in two pieces
+    labels[rng.random(image.shape) < 0.003] = 0
+    labels[40], labels[:2, :2], mask[:2, :2] = 0, 9, valid_share == 1
+    if isinstance(feature, LTP):  # whose threshold would otherwise depend on the pixels
+        feature = clone(feature).set_params(threshold=float(image.max()) / 8)
+    alone = [described(feature, image, mask=mask & (labels == n)) for n in np.unique(labels)[1:]]
+    assert np.isfinite(alone).all(axis=1).sum() > 2
+    for size in (16_000_000, 100_000):
+        tile_bytes(size)
+        table = cypix.measure(image, feature, labels=labels, mask=mask)
+        assert_array_equal(np.transpose(list(table.values())[2:]), alone)
+
+
+@features
+def test_a_small_region_of_a_large_image_equals_its_crop(feature):
+    image, labels = noise(np.random.default_rng(0), (300, 300)), np.zeros((300, 300), int)
+    labels[100:130, 50:90] = 4
+    table = cypix.measure(image, feature, labels=labels)
+    assert_array_equal(
+        np.ravel(list(table.values())[2:]), described(feature, image[100:130, 50:90])
+    )
 
 
 @features

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -27,11 +26,15 @@ _METRICS: dict[str, Callable[[Array, Array], Array]] = {
 }
 
 
-def histogram_distance(a: ImageLike, b: ImageLike, metric: str = "euclidean") -> Any:
+def histogram_distance(a: ImageLike, b: ImageLike, metric: str = "euclidean") -> float | Array:
     """The distance between histograms that lie along the last axis. The other axes broadcast.
 
+    So `histogram_distance(table[:, None], table)` compares all pairs of rows. "intersection" is
+    Swain and Ballard's (1991) similarity, turned into a distance.
+
     Args:
-        a, b: Histograms, which are not normalised here. NaN gives NaN.
+        a: One histogram, or an array of them. They are not normalised here, and NaN gives NaN.
+        b: The histograms to compare them with, which have the same number of bins.
         metric: One of these, of which the last three refuse negative values.
 
             - "euclidean": `sqrt(sum (a - b)^2)`

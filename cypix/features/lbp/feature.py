@@ -1,12 +1,12 @@
 """Histograms of local binary patterns and their kin."""
 
+import itertools
 from collections.abc import Sequence
 from functools import lru_cache
 
 from cypix._core.binning import band_limits
 from cypix._core.checks import check_int, check_real, check_sequence, check_window
 from cypix._core.codes import check_grid, check_sliding
-from cypix._core.histograms import Histograms
 from cypix._core.measure import Measure
 from cypix._core.preparation import Learned
 from cypix._core.survey import Purpose, Survey
@@ -15,18 +15,27 @@ from cypix.features._family import Family
 from cypix.features.lbp.measures import HistogramsWithOwnMeans, PatternHistograms
 from cypix.features.lbp.operators import Circular, Square
 from cypix.features.lbp.ring import circle
-from cypix.features.lbp.variants import MEDIAN_POINTS, Completed, MedianRobust, Ternary
+from cypix.features.lbp.variants import Completed, MedianRobust, Ternary
+from cypix_ext.lbp import circular as kernels
 
 MAX_MEDIAN_RADIUS = 16
 
 
 class LBP(Family):
-    """The histogram of `circular_lbp`'s codes, as `lbp_histogram` gives it.
+    """The histogram of circular local binary patterns (Ojala, Pietikainen and Maenpaa 2002).
+
+    A pattern has a bit for each sample on a ring, which is 1 if the sample is at least the centre.
+    Only pixels whose whole ring is valid and inside the image, region or window are counted.
 
     Args:
-        points, radius, mapping: As for `circular_lbp`.
-        window: The window that describes a pixel.
-        grid: The cells that describe an image, each with a histogram of its own.
+        points: P, the number of samples on the ring, from 1 to 32.
+        radius: R, the ring's radius in pixels: any number above 0 and up to 1,023.
+        mapping: How patterns become codes. None keeps the pattern, and "ri" is its least rotation.
+            "riu2" is its number of ones if it is uniform (has at most two transitions), and else
+            P + 1. "u2" gives each uniform pattern a code, and the rest P (P - 1) + 2.
+        window: For maps and pixel models, the odd side of the window that describes a pixel, or
+            (rows, columns). It must hold a whole ring.
+        grid: For images and regions, the rows and columns of cells that get a histogram each.
 
     Example:
         >>> LBP(points=4).columns()[:2]
@@ -67,17 +76,17 @@ def pattern_histograms(
     normalize: bool = True,
 ) -> Measure:
     """The measure of an operator's histograms, whose columns start with `stem`."""
-    sides, codes = check_window(window), operator.labels().tolist()
-    rows, columns = cells = check_grid(grid, len(codes))
+    sides, bins = check_window(window), len(operator.labels())
+    rows, columns = cells = check_grid(grid, bins)
     if purpose.per_pixel:
         if cells != (1, 1):
             raise ValueError("grid is for whole images: leave it out to describe pixels")
-        check_sliding(sides, operator.ring.reach, len(codes))
-    places = [f"_cell{y}_{x}" for y in range(rows) for x in range(columns)]
-    names = [
-        f"{stem}{place}_{code}" for place in (places if places[1:] else [""]) for code in codes
-    ]
-    return PatternHistograms(operator, names, sides, purpose, cells, normalize)
+        check_sliding(sides, operator.ring.reach, bins)
+    names = _bin_names(stem, operator)
+    if cells != (1, 1):
+        codes, places = operator.labels().tolist(), itertools.product(range(rows), range(columns))
+        names = [f"{stem}_cell{y}_{x}_{code}" for y, x in places for code in codes]
+    return PatternHistograms(operator, names, sides, purpose, cells, normalize=normalize)
 
 
 class LTP(Family):
@@ -87,10 +96,17 @@ class LTP(Family):
     `sample <= centre - t`.
 
     Args:
-        points, radius, mapping: As for `circular_lbp`.
+        points: P, the number of samples on the ring, from 1 to 32.
+        radius: R, the ring's radius in pixels: any number above 0 and up to 1,023.
+        mapping: How patterns become codes. None keeps the pattern, and "ri" is its least rotation.
+            "riu2" is its number of ones if it is uniform (has at most two transitions), and else
+            P + 1. "u2" gives each uniform pattern a code, and the rest P (P - 1) + 2.
         threshold: t, in grey values. By default it is 5/255 of the span of `limits`.
-        limits: As for `quantize`.
-        window: The window that describes a pixel.
+        limits: (low, high), or a pair for each band. By default they are (0, 255) for uint8 and
+            (0, 1) for booleans. For other types they span each band's values, less any far
+            outliers and fill values.
+        window: For maps and pixel models, the odd side of the window that describes a pixel, or
+            (rows, columns). It must hold a whole ring.
 
     Example:
         >>> LTP(4, threshold=5).fit_transform([[0, 9, 0], [0, 0, 9], [0, 4, 0]]).tolist()
@@ -122,7 +138,7 @@ class LTP(Family):
         if self.threshold is not None:
             return {"threshold": check_real("threshold", self.threshold, 0)}
         low, high = limits or survey.default_limits()
-        return {"threshold": (high - low) / 51 if high - low < 1e308 else high / 51 - low / 51}
+        return {"threshold": _default_threshold(low, high)}
 
     def _build(self, learned: Learned, purpose: Purpose) -> Measure:
         operator = Circular.checked(self.points, self.radius, self.mapping)
@@ -132,10 +148,10 @@ class LTP(Family):
         stem = _stem("ltp", self.points, self.radius, self.mapping)
         names = [f"{stem}_{half}_{code}" for half in ("upper", "lower") for code in codes]
         coding = Ternary(operator, check_real("threshold", learned["threshold"], 0))
-        return Histograms(coding, names, window, purpose)
+        return PatternHistograms(coding, names, window, purpose)
 
 
-class _WithMeans(Family):
+class _ComparedWithMeans(Family):
     """Codes that compare with means over the image.
 
     An image or a region is described with its own means. For pixels they are frozen at those of
@@ -162,18 +178,21 @@ class _WithMeans(Family):
             return HistogramsWithOwnMeans(coding, names, window, purpose)
         means = {name: learned[name] for name in coding._fields[1:]}
         check_real("magnitude", means.get("magnitude", 0), 0)
-        return Histograms(coding._replace(**means), names, window, purpose)
+        return PatternHistograms(coding._replace(**means), names, window, purpose)
 
 
-class CLBP(_WithMeans):
+class CLBP(_ComparedWithMeans):
     """Completed local binary patterns (Guo, Zhang and Zhang 2010).
 
     The joint histogram, of 2 (P + 2)^2 bins, of riu2(sample >= centre), of
     riu2(abs(sample - centre) >= its mean over the image), and of centre >= the image's mean.
+    Here riu2 is a pattern's number of ones if it has at most two transitions, and else P + 1.
 
     Args:
-        points, radius: As for `circular_lbp`.
-        window: The window that describes a pixel.
+        points: P, the number of samples on the ring, from 1 to 32.
+        radius: R, the ring's radius in pixels: any number above 0 and up to 1,023.
+        window: For maps and pixel models, the odd side of the window that describes a pixel, or
+            (rows, columns). It must hold a whole ring.
 
     Example:
         >>> CLBP().columns()[-1]
@@ -190,10 +209,10 @@ class CLBP(_WithMeans):
     def _coding(self) -> tuple[Completed, list[str]]:
         ring = circle(self.points, self.radius)
         stem = _stem("clbp", ring.points, self.radius)
-        return Completed(ring), _joint(stem, "s", "m", ring.points + 2)
+        return Completed(ring), _joint_names(stem, "s", "m", ring.points + 2)
 
 
-class MRELBP(_WithMeans):
+class MRELBP(_ComparedWithMeans):
     """Median robust extended local binary patterns (Liu et al. 2016), which withstand noise.
 
     The 8 points at radius r are sampled from the image median-filtered at side r + 1. Each radius
@@ -203,7 +222,8 @@ class MRELBP(_WithMeans):
 
     Args:
         radii: Even numbers from 2 to 16, in ascending order. A code looks 1.5 r pixels away.
-        window: The window that describes a pixel.
+        window: For maps and pixel models, the odd side of the window that describes a pixel, or
+            (rows, columns). It must hold a whole ring.
 
     Example:
         >>> len(MRELBP().columns())
@@ -225,15 +245,29 @@ class MRELBP(_WithMeans):
 
     def _coding(self) -> tuple[MedianRobust, list[str]]:
         radii = self._radii()
-        names = [name for r in radii for name in _joint(f"mrelbp_{r}", "n", "r", MEDIAN_POINTS + 2)]
+        codes = kernels.MEDIAN_POINTS + 2
+        names = [
+            name for radius in radii for name in _joint_names(f"mrelbp_{radius}", "n", "r", codes)
+        ]
         return MedianRobust(tuple(radii)), names
 
 
+@lru_cache(maxsize=8)  # naming 256 bins takes as long as counting them in a small patch
+def _bin_names(stem: str, operator: Square | Circular) -> list[str]:
+    return [f"{stem}_{code}" for code in operator.labels().tolist()]
+
+
 @lru_cache(maxsize=32)
-def _joint(stem: str, first: str, second: str, codes: int) -> list[str]:
+def _joint_names(stem: str, first: str, second: str, codes: int) -> list[str]:
     """The columns of a joint histogram of two patterns and the centre's bit."""
     pairs = [f"{stem}_{first}{i}_{second}{j}_c" for i in range(codes) for j in range(codes)]
     return [pair + centre for pair in pairs for centre in "01"]
+
+
+def _default_threshold(low: float, high: float) -> float:
+    """Tan and Triggs's 5 grey levels of 255, also where the span itself would overflow."""
+    parts = 255 // 5
+    return (high - low) / parts if high - low < 1e308 else high / parts - low / parts
 
 
 def _stem(name: str, points: int, radius: float, mapping: str | None = None) -> str:

@@ -1,73 +1,90 @@
-"""Histograms of patterns that need more than the shared measure gives."""
+"""Histograms of patterns, with a fast way to measure many labelled regions."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
-from cypix._core.codes import as_shares, inside, shifted, with_mirror
-from cypix._core.histograms import Histograms
-from cypix._core.image import Band, Tile, relative
+from cypix._core.codes import as_shares
+from cypix._core.histograms import Coding, Histograms
+from cypix._core.image import Band
 from cypix._core.labelled import LabelledBand
 from cypix._core.survey import Purpose
-from cypix._core.tiles import Cost, scan_tiles
+from cypix._core.threads import run
 from cypix._core.types import Array, Progress
-from cypix.features.lbp.operators import Circular, Square
+from cypix.features.lbp.regions import PixelSets, whole_images
+from cypix.features.lbp.ring import Footprint
 from cypix.features.lbp.variants import Completed, MedianRobust
-from cypix_ext.window import histograms as kernels
+
+_CUT_OUT_PIXELS = 20_000  # the pixels that can be coded in the time it takes to cut a region out
+
+
+class PatternCoding(Coding, Protocol):
+    """A coding that can say which pixels its codes read."""
+
+    def footprints(self) -> list[Footprint]:
+        """The pixels that a code reads, for each code image."""
 
 
 class PatternHistograms(Histograms):
-    """Histograms of plain patterns, which are the same whatever region holds their ring.
+    """Histograms of patterns, which are shares, or int64 counts without `normalize`.
 
-    So all regions are counted from one code image. Without `normalize` they are int64 counts.
+    A code is the same in whatever region holds its whole footprint, so all regions are counted
+    from the code images of the whole band.
     """
 
-    coding: Square | Circular
+    coding: PatternCoding
 
     def __init__(
         self,
-        operator: Square | Circular,
+        coding: PatternCoding,
         columns: Sequence[str],
         window: tuple[int, ...],
         purpose: Purpose,
-        grid: tuple[int, ...],
-        normalize: bool,
+        grid: tuple[int, ...] = (1, 1),
+        *,
+        normalize: bool = True,
     ):
-        super().__init__(operator, columns, window, purpose, grid)
+        super().__init__(coding, columns, window, purpose, grid)
         self.normalize = normalize
 
     def of_band(self, band: Band, workers: int = 1, progress: Progress = None) -> Array:
-        (counts,) = self.counts(band, workers, progress)
-        return (as_shares(counts) if self.normalize else counts).ravel()
+        return self._side_by_side(self.counts(band, workers, progress)).ravel()
 
     def of_regions(
         self, labelled: LabelledBand, workers: int = 1, progress: Progress = None
     ) -> Array:
-        if self.grid != (1, 1):
-            return super().of_regions(labelled, workers, progress)
-        counts = np.zeros((len(labelled), len(self.columns)), np.int64)
-        bands = [Band(labelled.tile.pixels), Band(labelled.numbers)]
-        coding = with_mirror(self.coding.cost(), labelled.regions.shape)
-        cost = Cost(coding.halo, coding.bytes + 8, 2 * coding.nanoseconds + 3)
-        for codes, owners in scan_tiles(
-            bands, self._with_owners, cost, workers=workers, progress=progress
-        ):
-            kernels.count_regions(codes, owners, counts)
-        return as_shares(counts) if self.normalize else counts
+        regions = range(len(labelled))
+        if self.grid == (1, 1) and not _are_sparse(labelled):
+            return self._side_by_side(self.region_counts(labelled, workers, progress))
+        rows = list(run(lambda i: self.of_band(labelled.cut_out(i)), regions, workers, progress))
+        dtype = np.float64 if self.normalize else np.int64
+        return np.array(rows, dtype).reshape(len(regions), len(self.columns))
 
-    def _with_owners(self, tile: Tile, numbers: Tile) -> tuple[Array, Array]:
-        """The core's codes, and the region that holds each whole ring, or -1."""
-        ring, owners = self.coding.ring, np.full(tile.shape, -1, np.int32)
-        if inner := inside(numbers, ring.reach):
-            centres = numbers.pixels[inner]
-            whole = np.ones(centres.shape, bool)
-            for offset in ring.footprint:
-                whole &= numbers.pixels[shifted(inner, *offset)] == centres
-            np.copyto(owners[relative(inner, tile.core)], centres, where=whole)
-        return self.coding.codes(tile)[0].values, owners
+    def region_counts(
+        self, labelled: LabelledBand, workers: int, progress: Progress
+    ) -> list[Array]:
+        """For each code image, int64 counts of shape (regions, bins)."""
+        images = whole_images(
+            labelled.tile,
+            lambda tile: [codes.values for codes in self.coding.codes(tile)],
+            self.coding.cost(),
+            workers,
+            progress,
+        )
+        footprints, valid = self.coding.footprints(), PixelSets.of(labelled)
+        counted = {footprint: valid.eroded(footprint) for footprint in set(footprints)}
+        return [
+            pixels.count(pixels.values(image), len(self.columns) // len(images))
+            for pixels, image in zip(map(counted.__getitem__, footprints), images, strict=True)
+        ]
+
+    def _side_by_side(self, counts: list[Array]) -> Array:
+        parts = [as_shares(each) for each in counts] if self.normalize else counts
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
 
-class HistogramsWithOwnMeans(Histograms):
+class HistogramsWithOwnMeans(PatternHistograms):
     """Histograms of codes that compare with means, which each image or region supplies itself."""
 
     coding: Completed | MedianRobust
@@ -77,3 +94,16 @@ class HistogramsWithOwnMeans(Histograms):
         return Histograms(own, self.columns, self.window, self.purpose).counts(
             band, workers, progress
         )
+
+    def region_counts(
+        self, labelled: LabelledBand, workers: int, progress: Progress
+    ) -> list[Array]:
+        return self.coding.region_counts(labelled, workers, progress)
+
+
+def _are_sparse(labelled: LabelledBand) -> bool:
+    """Whether it is quicker to cut each region out than to code the whole band."""
+    spare = labelled.tile.pixels.size - len(labelled) * _CUT_OUT_PIXELS
+    if spare < 0 or not len(labelled):
+        return not len(labelled)
+    return bool(2 * labelled.regions.extents().prod(axis=1).sum() < spare)

@@ -1,8 +1,8 @@
-"""The median filter of MRELBP."""
+"""The median filter of MRELBP, as a sorting network that the kernel applies to whole rows."""
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,13 +23,14 @@ def median_filter(pixels: Array, side: int) -> Array:
     """The median of each square within `pixels`, whose `side` is odd and from 3 to 31."""
     pixels, steps = comparable(pixels), _steps(side)
     rows, columns = pixels.shape
-    wires = _aligned_zeros(steps[:, 1].max() + 1, _RUN_BYTES // pixels.itemsize + 64, pixels.dtype)
+    cells = _RUN_BYTES // pixels.itemsize + kernels.SPARE_CELLS
+    wires = _aligned_zeros(steps[:, 1].max() + 1, cells, pixels.dtype)
     result = np.empty((rows - side + 1, columns), pixels.dtype)
     kernels.medians(pixels.ravel(), columns, side, steps, wires, result.ravel()[: 1 - side])
     return result[:, : 1 - side]
 
 
-def _aligned_zeros(rows: int, columns: int, dtype: np.dtype[Any]) -> Array:
+def _aligned_zeros(rows: int, columns: int, dtype: np.dtype[np.generic]) -> Array:
     """Zeros that start a cache line, so that no vector store straddles two."""
     size = rows * columns * dtype.itemsize
     cells = np.zeros(size + 64, np.uint8)

@@ -1,8 +1,8 @@
 """The LBP operators on a tile: its codes as an image, or as the bins of a histogram."""
 
-import math
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,15 @@ from cypix._core.image import Tile
 from cypix._core.tiles import Cost
 from cypix._core.types import Array
 from cypix.features.lbp.median import comparable
-from cypix.features.lbp.ring import MAPPINGS, Plane, Ring, circle, square
-from cypix_ext.lbp import square as kernels
+from cypix.features.lbp.ring import Footprint, Ring, circle, square
+from cypix.features.lbp.sources import code_source, histogram_source
+from cypix_ext.lbp import circular as ring_kernels
+from cypix_ext.lbp import square as square_kernels
 
 MAX_UNMAPPED_POINTS = 16  # in a histogram
 
 
+@dataclass(frozen=True)
 class Square:
     """The 3x3 operator."""
 
@@ -25,6 +28,10 @@ class Square:
     def ring(self) -> Ring:
         """The pixels that it reads."""
         return square()
+
+    def footprints(self) -> list[Footprint]:
+        """The pixels that a code reads."""
+        return [self.ring.footprint]
 
     def labels(self) -> Array:
         """The code of each bin."""
@@ -37,11 +44,11 @@ class Square:
     def fill(self, tile: Tile, out: list[Array]) -> None:
         """Write the core's codes to `out[0]`."""
         top, left = (side.start for side in tile.core)
-        kernels.patterns(comparable(tile.pixels), top, left, out[0])
+        square_kernels.patterns(comparable(tile.pixels), top, left, out[0])
         if tile.valid is not None:
             # The mask's own pattern has a 0 for each invalid neighbour, which ties with the centre.
             present = np.empty(tile.shape, np.uint8)
-            kernels.patterns(tile.valid.view(np.uint8), top, left, present)
+            square_kernels.patterns(tile.valid.view(np.uint8), top, left, present)
             out[0] |= np.invert(present, out=present)
 
     def codes(self, tile: Tile) -> list[Codes]:
@@ -58,9 +65,9 @@ class Circular(NamedTuple):
     mapping: str | None
 
     @classmethod
-    def checked(cls, points: Any, radius: Any, mapping: Any) -> "Circular":
+    def checked(cls, points: int, radius: float, mapping: str | None) -> "Circular":
         """The operator of a public call's arguments."""
-        return cls(circle(points, radius), check_choice("mapping", mapping, MAPPINGS))
+        return cls(circle(points, radius), check_choice("mapping", mapping, ring_kernels.MAPPINGS))
 
     @property
     def largest(self) -> int:
@@ -71,9 +78,13 @@ class Circular(NamedTuple):
         return points * (points - 1) + 2 if self.mapping == "u2" else (1 << points) - 1
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.unsignedinteger]:
         """The narrowest type that holds a code."""
         return np.min_scalar_type(self.largest)
+
+    def footprints(self) -> list[Footprint]:
+        """The pixels that a code reads."""
+        return [self.ring.footprint]
 
     def labels(self) -> Array:
         """The code of each bin. A histogram with too many bins is refused here."""
@@ -92,33 +103,30 @@ class Circular(NamedTuple):
 
     def fill(self, tile: Tile, out: list[Array]) -> None:
         """Write the core's codes to `out[0]`."""
-        Plane(tile, self.ring.reach).patterns(self.ring, self.mapping, out[0])
+        ring_kernels.patterns(code_source(tile), self.ring, self.mapping, out[0])
 
     def codes(self, tile: Tile) -> list[Codes]:
         """The core's codes, for a histogram."""
-        values = self.binned(unmasked_plane(tile, self.ring.reach))
-        return [Codes(values, self.ring.counted(tile), len(self.labels()), self.ring.reach)]
+        values = np.empty(tile.shape, self.dtype)
+        ring_kernels.patterns(histogram_source(tile), self.ring, self.histogram_mapping, values)
+        return [self.binned(values, self.ring.counted(tile))]
 
-    def binned(self, plane: Plane, at_least: float = 0, at_most: float = -math.inf) -> Array:
-        """`Plane.patterns`, as the numbers of their bins."""
-        values = np.empty(plane.centres.shape, self.dtype)
+    @property
+    def histogram_mapping(self) -> str | None:
+        """The mapping that the kernel applies before `binned`, which looks "ri" up itself."""
+        return None if self.mapping == "ri" else self.mapping
+
+    def binned(self, values: Array, counted: Array | None) -> Codes:
+        """Codes of `histogram_mapping` as the numbers of their bins."""
         if self.mapping != "ri":
-            return plane.patterns(self.ring, self.mapping, values, at_least, at_most)
-        bins = _least_rotations(self.ring.points)[1]
-        return bins[plane.patterns(self.ring, None, values, at_least, at_most)]
-
-
-def unmasked_plane(tile: Tile, reach: int) -> Plane:
-    """A plane for histograms, which count no code that reads an invalid pixel.
-
-    Only floats keep their mask, lest a huge invalid value have the others shrunk.
-    """
-    return Plane(tile if tile.pixels.dtype.kind == "f" else tile._replace(valid=None), reach)
+            return Codes(values, counted, self.largest + 1, self.ring.reach)
+        codes, bins = _least_rotations(self.ring.points)
+        return Codes(bins.take(values), counted, len(codes), self.ring.reach)
 
 
 def ring_cost(ring: Ring, passes: int = 1) -> Cost:
     """What some passes over a ring take, at most."""
-    return Cost((ring.reach, ring.reach), 24 * passes, (2 + ring.points) * passes)
+    return Cost((ring.reach, ring.reach), 24 * passes, (2 + ring.points / 2) * passes)
 
 
 @lru_cache(maxsize=MAX_UNMAPPED_POINTS)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,8 @@ from cypix._core.results import Output
 from cypix._core.tiles import Cost, map_bands
 from cypix._core.types import Array, ChannelAxis, ImageLike, Progress
 from cypix.features.lbp.operators import Circular, Square, ring_cost
-from cypix.features.lbp.ring import Plane, Ring, circle, square
+from cypix.features.lbp.ring import Ring, circle, square
+from cypix.features.lbp.sources import code_source
 from cypix_ext.lbp import circular as kernels
 
 
@@ -22,14 +22,23 @@ def lbp(
     mask: ImageLike = None,
     channel_axis: ChannelAxis = None,
     workers: int = 1,
-    out: Any = None,
+    out: ImageLike = None,
     progress: Progress = None,
-) -> Any:
+) -> ImageLike:
     """The 3x3 local binary pattern of each pixel (Ojala, Pietikainen and Harwood 1996).
 
     A bit is 1 where the neighbour is at least the centre. The top left neighbour is the highest
     bit, and the others follow clockwise. The image is mirrored at its edge, and an invalid
-    neighbour takes the centre's value. The arguments are the common ones of `help(cypix)`.
+    neighbour takes the centre's value.
+
+    Args:
+        image: An array of any real type. A Dask array gives a lazy result.
+        mask: Non-zero where a pixel is valid. NaN, infinities and the masked cells of a masked
+            array are invalid too.
+        channel_axis: The axis of colours or bands, if there is one. Each is measured on its own.
+        workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+        out: Where to write the result: an array, or anything else that takes slice assignment.
+        progress: A function to call with the share of the work that is done, from 0 to 1.
 
     Returns:
         uint8 codes of the image's shape; a masked array where the input is invalid.
@@ -42,7 +51,7 @@ def lbp(
     cost = operator.cost()
     if checked.bands[0].dtype.itemsize == 4:  # such integers are widened
         cost = cost._replace(bytes=9)
-    return _map(
+    return _map_tiles(
         checked, operator.fill, Output(np.uint8, results=range(256)), cost, out, workers, progress
     )
 
@@ -56,9 +65,9 @@ def circular_lbp(
     mask: ImageLike = None,
     channel_axis: ChannelAxis = None,
     workers: int = 1,
-    out: Any = None,
+    out: ImageLike = None,
     progress: Progress = None,
-) -> Any:
+) -> ImageLike:
     """The circular local binary pattern of each pixel (Ojala, Pietikainen and Maenpaa 2002).
 
     Bit p is 1 where the bilinear sample at (-R sin(2 pi p / P), R cos(2 pi p / P)) is at least
@@ -66,14 +75,19 @@ def circular_lbp(
     value.
 
     Args:
-        image: An array of any real dtype.
-        points: P, from 1 to 32.
-        radius: R, any number above 0 and up to 1,023.
-        mapping: None keeps the pattern. "ri" is its least rotation. "riu2" is its number of ones
-            if it has at most two transitions, and else P + 1. "u2" gives each such pattern a code
-            of its own, as scikit-image's "nri_uniform" does, and the rest P (P - 1) + 2.
-
-    The other arguments are the common ones of `help(cypix)`.
+        image: An array of any real type. A Dask array gives a lazy result.
+        points: P, the number of samples on the ring, from 1 to 32.
+        radius: R, the ring's radius in pixels: any number above 0 and up to 1,023.
+        mapping: How patterns become codes. None keeps the pattern, and "ri" is its least rotation.
+            "riu2" is its number of ones if it is uniform (has at most two transitions), and else
+            P + 1. "u2" gives each uniform pattern a code, and the rest P (P - 1) + 2, as
+            scikit-image's "nri_uniform" does.
+        mask: Non-zero where a pixel is valid. NaN, infinities and the masked cells of a masked
+            array are invalid too.
+        channel_axis: The axis of colours or bands, if there is one. Each is measured on its own.
+        workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+        out: Where to write the result: an array, or anything else that takes slice assignment.
+        progress: A function to call with the share of the work that is done, from 0 to 1.
 
     Returns:
         Codes of the image's shape, in the narrowest unsigned type; a masked array where the input
@@ -86,7 +100,7 @@ def circular_lbp(
     operator = Circular.checked(points, radius, mapping)
     checked = as_image(image, mask, channel_axis)
     output = Output(operator.dtype, results=range(operator.largest + 1))
-    return _map(checked, operator.fill, output, operator.cost(), out, workers, progress)
+    return _map_tiles(checked, operator.fill, output, operator.cost(), out, workers, progress)
 
 
 def lbp_contrast(
@@ -95,13 +109,23 @@ def lbp_contrast(
     mask: ImageLike = None,
     channel_axis: ChannelAxis = None,
     workers: int = 1,
-    out: Any = None,
+    out: ImageLike = None,
     progress: Progress = None,
-) -> Any:
+) -> ImageLike:
     """The contrast C that goes with `lbp` (Ojala, Pietikainen and Harwood 1996).
 
-    It is the mean of the neighbours whose bit is 1, less the mean of the others; 0 if either set
-    is empty. The arguments are the common ones of `help(cypix)`.
+    It is the mean of those of the eight neighbours that are at least the centre, less the mean of
+    the others, or 0 if either set is empty. The image is mirrored at its edge, and an invalid
+    neighbour takes the centre's value.
+
+    Args:
+        image: An array of any real type. A Dask array gives a lazy result.
+        mask: Non-zero where a pixel is valid. NaN, infinities and the masked cells of a masked
+            array are invalid too.
+        channel_axis: The axis of colours or bands, if there is one. Each is measured on its own.
+        workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+        out: Where to write the result: an array, or anything else that takes slice assignment.
+        progress: A function to call with the share of the work that is done, from 0 to 1.
 
     Returns:
         float32 of the image's shape; NaN where the input is invalid.
@@ -111,8 +135,8 @@ def lbp_contrast(
         4.5
     """
     checked, ring = as_image(image, mask, channel_axis), square()
-    fill = partial(_statistic, "contrasts", ring)
-    return _map(checked, fill, Output(np.float32), ring_cost(ring), out, workers, progress)
+    fill = partial(_contrasts, ring)
+    return _map_tiles(checked, fill, Output(np.float32), ring_cost(ring), out, workers, progress)
 
 
 def lbp_variance(
@@ -123,12 +147,24 @@ def lbp_variance(
     mask: ImageLike = None,
     channel_axis: ChannelAxis = None,
     workers: int = 1,
-    out: Any = None,
+    out: ImageLike = None,
     progress: Progress = None,
-) -> Any:
+) -> ImageLike:
     """VAR, the variance of the samples of `circular_lbp` (Ojala, Pietikainen and Maenpaa 2002).
 
-    It is `mean((sample - mean(sample))^2)` over the ring. The arguments are `circular_lbp`'s.
+    It is `mean((sample - mean(sample))^2)` over the bilinear samples on a ring. The image is
+    mirrored at its edge, and an invalid neighbour takes the centre's value.
+
+    Args:
+        image: An array of any real type. A Dask array gives a lazy result.
+        points: P, the number of samples on the ring, from 1 to 32.
+        radius: R, the ring's radius in pixels: any number above 0 and up to 1,023.
+        mask: Non-zero where a pixel is valid. NaN, infinities and the masked cells of a masked
+            array are invalid too.
+        channel_axis: The axis of colours or bands, if there is one. Each is measured on its own.
+        workers: The number of threads; -1 is every usable CPU. Results do not depend on it.
+        out: Where to write the result: an array, or anything else that takes slice assignment.
+        progress: A function to call with the share of the work that is done, from 0 to 1.
 
     Returns:
         float32 of the image's shape; NaN where the input is invalid.
@@ -138,23 +174,26 @@ def lbp_variance(
         4.0
     """
     checked, ring = as_image(image, mask, channel_axis), circle(points, radius)
-    fill = partial(_statistic, "variances", ring)
-    return _map(checked, fill, Output(np.float32), ring_cost(ring), out, workers, progress)
+    fill = partial(_variances, ring)
+    return _map_tiles(checked, fill, Output(np.float32), ring_cost(ring), out, workers, progress)
 
 
-def _statistic(kernel: str, ring: Ring, tile: Tile, out: list[Array]) -> None:
-    plane = Plane(tile, ring.reach)
-    getattr(kernels, kernel)(plane.centres, plane.described(ring), plane.unit, out[0])
+def _contrasts(ring: Ring, tile: Tile, out: list[Array]) -> None:
+    kernels.contrasts(code_source(tile), ring, out[0])
 
 
-def _map(
+def _variances(ring: Ring, tile: Tile, out: list[Array]) -> None:
+    kernels.variances(code_source(tile), ring, out[0])
+
+
+def _map_tiles(
     image: Image,
-    fill: Callable[..., None],
+    fill: Callable[[Tile, list[Array]], None],
     output: Output,
     cost: Cost,
-    out: Any,
+    out: ImageLike,
     workers: int,
     progress: Progress,
-) -> Any:
+) -> ImageLike:
     fills, cost = [fill] * len(image.bands), with_mirror(cost, image.shape)
     return map_bands(image, fills, [output], cost, out=[out], workers=workers, progress=progress)[0]
