@@ -44,13 +44,13 @@ def erode(
     cdef Run* centres = <Run*>reserve(owner, width * sizeof(Run))
     cdef Run* spare = <Run*>reserve(owner, width * sizeof(Run))
     cdef const Run** rows = <const Run**>reserve(owner, (height + 1) * sizeof(Run*))
+    cdef const Run* first = <const Run*>&runs[0, 0] if runs.shape[0] else NULL
     cdef const Run* run
     cdef const Run* end
     cdef Py_ssize_t region, i, row, other, count, row_count, found = 0
     with nogil:
         for region in range(first_run.shape[0] - 1):
-            run = <const Run*>&runs[first_run[region], 0]
-            end, row_count = run + (first_run[region + 1] - first_run[region]), 0
+            run, end, row_count = first + first_run[region], first + first_run[region + 1], 0
             while run < end:  # list where each of the region's rows starts
                 if not row_count or run.row != rows[row_count - 1].row:
                     rows[row_count], row_count = run, row_count + 1

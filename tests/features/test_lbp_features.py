@@ -193,6 +193,14 @@ def test_a_region_equals_its_pixels_alone(feature, dtype, valid_share, tile_byte
 
 
 @features
+@pytest.mark.parametrize("blank", [np.nan, np.inf])
+def test_regions_with_no_valid_pixel_give_nan(feature, blank):
+    labels = np.arange(400).reshape(20, 20) // 200 + 1
+    table = cypix.measure(np.full((20, 20), blank), feature, labels=labels)
+    assert np.isnan(list(table.values())[2:]).all()
+
+
+@features
 def test_a_small_region_of_a_large_image_equals_its_crop(feature):
     image, labels = noise(np.random.default_rng(0), (300, 300)), np.zeros((300, 300), int)
     labels[100:130, 50:90] = 4

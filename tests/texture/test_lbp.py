@@ -177,6 +177,24 @@ def test_invalid_values_reach_no_valid_pixel(operator, photo):
 
 
 @operators
+@pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
+def test_skipping_invalid_runs_changes_no_valid_pixel(operator, dtype):
+    rng = np.random.default_rng(0)
+    image, mask = noise(rng, (30, 700), dtype), np.ones((30, 700), bool)
+    for row, (start, stop) in zip(mask[:20], np.sort(rng.integers(0, 700, (20, 2))), strict=True):
+        row[start:stop] = False
+    mask[5], mask[6, :690], mask[7, 3:] = False, False, False
+    turned = operator(image.T, mask=mask.T).T  # whose runs are quite different
+    if turned.dtype.kind == "f":
+        assert_allclose(operator(image, mask=mask), turned, 1e-5)
+    else:  # turning moves the bits of a pattern
+        ones = np.vectorize(int.bit_count)
+        assert ones(operator(image, mask=mask).filled(0).astype(object)).tolist() == (
+            ones(turned.filled(0).astype(object)).tolist()
+        )
+
+
+@operators
 def test_bands_and_out(operator, photo):
     colour = np.stack([photo, ~photo], -1)
     expected = np.stack([operator(photo), operator(~photo)], -1)

@@ -90,4 +90,4 @@ def _fits_32_bits(integers: Array) -> bool:
 def _has_huge_floats(tile: Tile) -> bool:
     if not kernels.reaches(tile.pixels, _HUGE):
         return False
-    return tile.valid is None or kernels.reaches(tile.pixels[tile.valid][None], _HUGE)
+    return tile.valid is None or bool((np.abs(tile.pixels[tile.valid]) >= _HUGE).any())
