@@ -104,6 +104,22 @@ def test_box_sums(seed):
     assert_as_cut_out(rng, plan, *random_tile(rng, bins, len(window)))
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_tallies_give_squares_and_box_sums(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    (_, window, offsets), bins = random_settings(rng), int(rng.choice([1, 5, 32]))
+    offsets += [tuple(r * d for d in offset) for r in (2, 3, 4) for offset in offsets]
+    table = rng.integers(-(2**36), 2**36, bins)
+    sums = [Count("difference", "squares"), BoxSum("difference", table), BoxSum("difference", 3)]
+    sums.append(Count("either", "squares"))
+    methods = window_layout._methods
+    monkeypatch.setattr(
+        window_layout, "_methods", lambda *a: [(n != "tallies", n, m) for _, n, m in methods(*a)]
+    )
+    plan = WindowPlan(window, bins, [Matrix(offsets, sums), Matrix(offsets[:1], sums)])
+    assert_as_cut_out(rng, plan, *random_tile(rng, bins, len(window)))
+
+
 @pytest.mark.parametrize("seed", range(80))
 def test_every_method_of_counting_gives_the_same_bits(seed, monkeypatch):
     rng = np.random.default_rng(seed)

@@ -79,7 +79,10 @@ class SumGroup(NamedTuple):
 
 
 class Counter(NamedTuple):
-    """A histogram. `rows` has the row of each statistic, or 0; a pair gives it `ends` items."""
+    """A histogram. `rows` has the row of each statistic, or 0; a pair gives it `ends` items.
+
+    `terms` are the box sums that are read from it, as (row, place, digit of each key's term).
+    """
 
     method: int
     key: int
@@ -88,6 +91,7 @@ class Counter(NamedTuple):
     pairs: int
     ends: int
     rows: Sequence[int]
+    terms: Sequence[tuple[int, int, list[int]]] = ()
 
 
 class Layout(NamedTuple):
@@ -137,6 +141,9 @@ def lay_out(
             time, method, most_columns = min(_methods(counter, window, step, room))
             each[k] = counter._replace(method=kernels.METHODS[method])
             nanoseconds, columns = nanoseconds + time, min(columns, most_columns)
+    for k, matrix in enumerate(matrices):
+        counters[k] = [_with_terms(counter, matrix, step) for counter in counters[k]]
+        groups[k] = _without(groups[k], {row for c in counters[k] for row, *_ in c.terms})
     cells = max((counter.cells for each in counters for counter in each), default=0)
     return Layout(
         window,
@@ -202,6 +209,35 @@ def _counters(matrix: Matrix, bins: int, window: Sequence[int]) -> list[Counter]
     return counters
 
 
+def _with_terms(counter: Counter, matrix: Matrix, step: Sequence[int]) -> Counter:
+    """Let a whole histogram of differences give those sums that would cost more as box sums."""
+    if counter.method != kernels.METHODS["tallies"] or counter.key != kernels.KEYS["difference"]:
+        return counter
+    terms, keys = [], np.arange(counter.cells - 1, dtype=np.int64)
+    for row, each in enumerate(matrix.sums, 1):
+        if not isinstance(each, BoxSum) or each.key != "difference" or each.offsets is not None:
+            continue
+        if isinstance(each.term, Reciprocal):
+            continue
+        is_power = isinstance(each.term, int)
+        digits = _digits(np.asarray(keys**each.term if is_power else each.term, np.int64))
+        # Nanoseconds a window, for each digit and for each row of pairs that slides.
+        if 1.5 * len(digits) < (0.6 if is_power else 1.6) * len(counter.offsets) * step[1]:
+            terms += [(row, 2 ** (15 * k), digit) for k, digit in enumerate(digits)]
+    return counter._replace(terms=terms)
+
+
+def _digits(table: Array) -> list[list[int]]:
+    """Whole numbers in digits of 15 bits, from the least. The last has the sign."""
+    if np.abs(table).max() < 2**15:
+        return [table.tolist()]
+    return [(table & 2**15 - 1).tolist(), *_digits(table >> 15)]
+
+
+def _without(groups: Sequence[SumGroup], rows: set[int]) -> list[SumGroup]:
+    return [each._replace(terms=[t for t in each.terms if t[0] not in rows]) for each in groups]
+
+
 def _methods(
     counter: Counter, window: Sequence[int], step: Sequence[int], room: float
 ) -> list[tuple[float, str, int]]:
@@ -234,6 +270,12 @@ def _methods(
         look_ups = residual + (entropy or (squares and counter_bytes == 2))
         time = (9 if far else 5) * vectors + 0.3 * counter_bytes * entering * look_ups
         methods.append((time * area + peak * 0.08 * pairs * step[2], "lanes", columns))
+
+    # A count must fit 15 bits, and each layer changes a difference of 7 bits by at most 2.
+    fits = cells <= 1 + kernels.MOST_TALLIED_CELLS and pairs < 2**15 and layers < 2**6
+    plain = counter.key != kernels.KEYS["symmetric_cell"] and not (logs or peak)
+    if fits and plain and step[2] == 1:
+        methods.append(((1.3 * layers + 1.5) * area + 2, "tallies", unlimited))
 
     one_shape = len({box[1:] for box in boxes}) == 1
     if pairs <= kernels.MOST_MATCHED_PAIRS and one_shape and not peak and cells <= 2**32:

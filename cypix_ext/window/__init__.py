@@ -9,9 +9,10 @@ All sums are whole numbers, so no result depends on tiles, methods or the instru
     strip.pxd       the padded levels, and where the pairs of a window lie in them
     means.pxd       what a family's kernel sees: rows of sums in, float32 maps out
     boxes.pxd       box sums of a term of each pair, with across.pxd
-    counters.pxd    statistics of each window's histogram (counts.pxd), by one of four methods:
+    counters.pxd    statistics of each window's histogram (counts.pxd), by one of five methods:
       matches.pxd     small windows: pairs are compared with their neighbours (vectors.h)
       lanes.pxd       middling windows: a counter for each cell and window (byte_lanes.pxd)
+      tallies.pxd     up to 32 cells and many offsets: whole histograms, each in a vector
       marks.pxd       few cells, or windows far apart: whole histograms
       walk.pxd        anything else: a single histogram that moves
     term_means.pyx  a shortcut for maps that are only the mean of one term

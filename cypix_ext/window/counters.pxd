@@ -4,7 +4,8 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from cypix_ext.window.counts cimport (
-    LANES, LOG_BITS, MARKS, MATCHES, RESIDUAL_BITS, TABLED_COUNTS, WALK, Counts, n_log_n,
+    LANES, LOG_BITS, MARKS, MATCHES, RESIDUAL_BITS, TABLED_COUNTS, TALLIES, WALK, CountedTerm,
+    Counts, n_log_n,
 )
 from cypix_ext.window.lanes cimport finish_lanes, move_lanes, open_lanes
 from cypix_ext.window.marks cimport move_marks, open_marks, read_marks, restart_marks
@@ -12,6 +13,7 @@ from cypix_ext.window.matches cimport move_matches, open_matches, restart_matche
 from cypix_ext.window.strip cimport (
     SYMMETRIC_CELL, Box, Strip, allocate, box_of, columns_under, most_columns, number_t,
 )
+from cypix_ext.window.tallies cimport move_tallies, open_tallies, read_tallies, restart_tallies
 from cypix_ext.window.walk cimport count_window, open_walk, walk_row
 
 
@@ -61,8 +63,24 @@ cdef inline int open_counter(
         counts.state = open_lanes(strip, counts, tables + 2 * TABLED_COUNTS)
     elif counts.method == MARKS:
         counts.state = open_marks(strip, counts)
+    elif counts.method == TALLIES:
+        counts.state = open_tallies(strip)
     else:
         counts.state = open_walk(strip, counts)
+    return 0
+
+
+cdef inline int open_terms(
+    Counts* counts, Strip* strip, plan, double* sums, Py_ssize_t pitch
+) except -1:
+    # The box sums that `plan` reads from the histogram, into the rows of `sums`.
+    cdef Py_ssize_t k, cell, row
+    counts.term_count = len(plan.terms)
+    counts.terms = <CountedTerm*>allocate(strip, counts.term_count * sizeof(CountedTerm), 1)
+    for k, (row, place, digits) in enumerate(plan.terms):
+        counts.terms[k].totals, counts.terms[k].place = sums + row * pitch, place
+        for cell in range(counts.cells - 1):
+            counts.terms[k].digits[cell] = digits[cell]
     return 0
 
 
@@ -71,6 +89,8 @@ cdef inline void restart(const Strip* strip, Counts* counts) noexcept nogil:
     if counts.method == MARKS:
         restart_marks(strip, counts)
         return
+    if counts.method == TALLIES:
+        restart_tallies(strip, counts)
     if counts.method == MATCHES:
         restart_matches(counts)
     if counts.squares:
@@ -95,10 +115,14 @@ cdef inline int move_counts(
             move_lanes(strip, counts, y, first, numbers)
         elif counts.method == MARKS:
             move_marks(strip, counts, y, first, numbers)
+        elif counts.method == TALLIES:
+            move_tallies(strip, counts, y, first, numbers)
         elif y + counts.boxes[0].height > first:
             move_matches(strip, counts, y, numbers)
     if counts.method == MARKS:
         read_marks(strip, counts)
+    elif counts.method == TALLIES:
+        read_tallies(strip, counts)
     elif counts.method == LANES:
         finish_lanes(strip, counts, top)
     return 0

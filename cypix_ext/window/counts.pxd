@@ -1,6 +1,6 @@
 # Running counts: for each window, statistics of the histogram of its pairs' numbers.
 #
-# Four methods give the same whole numbers, each fastest somewhere; see the folder's note. A cell
+# Five methods give the same whole numbers, each fastest somewhere; see the folder's note. A cell
 # has a weight: 2 on the diagonal of a symmetric matrix, where a pair is its own mirror image, and
 # otherwise 1. With n pairs in a cell, a method finds for each window
 #
@@ -10,7 +10,7 @@
 #   peaks       the greatest weight * n
 
 from libc.math cimport floor
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int16_t, int64_t, uint32_t
 
 from cypix_ext.common cimport portable_log2
 from cypix_ext.window.strip cimport Box, Key
@@ -20,10 +20,18 @@ cdef enum:
     LOG_BITS = 20
     RESIDUAL_BITS = 42
     TABLED_COUNTS = 1 << 14
+    TALLY_CELLS = 32
 
 
 cdef enum Method:
-    MATCHES, LANES, MARKS, WALK
+    MATCHES, LANES, MARKS, WALK, TALLIES
+
+
+# One 15-bit digit of a box sum that is read from the whole histogram, which only TALLIES keeps.
+cdef struct CountedTerm:
+    int16_t digits[TALLY_CELLS]  # by cell, from cell 1 on
+    double place  # what 1 in this digit stands for; the least comes first
+    double* totals  # by window
 
 
 cdef struct Counts:
@@ -41,6 +49,8 @@ cdef struct Counts:
     double* squares
     double* logs[2]
     double* peaks
+    Py_ssize_t term_count
+    CountedTerm* terms
 
 
 cdef inline int64_t rounded_log(int64_t n, Py_ssize_t part) noexcept nogil:

@@ -12,9 +12,9 @@ from cypix_ext.window cimport boxes, byte_lanes, counts, lanes, matches, walk
 from cypix_ext.window.boxes cimport BoxScratch, BoxSum, BoxSums
 from cypix_ext.window.byte_lanes cimport BYTE_GAINS, fill_byte_gains
 from cypix_ext.window.counters cimport (
-    Counter, find_flat_logs, move_counts, open_counter, write_rows,
+    Counter, find_flat_logs, move_counts, open_counter, open_terms, write_rows,
 )
-from cypix_ext.window.counts cimport TABLED_COUNTS, rounded_log
+from cypix_ext.window.counts cimport TABLED_COUNTS, TALLY_CELLS, rounded_log
 from cypix_ext.window.means cimport STRETCH, Cursor, Row, Segment, next_segment
 from cypix_ext.window.strip cimport (
     CELL, DIFFERENCE, FIRST, SLACK, SUM, SYMMETRIC_CELL, Strip, allocate, box_of, padded_t, spend,
@@ -28,11 +28,12 @@ KEYS = {
 }
 METHODS = {
     "matches": counts.MATCHES, "lanes": counts.LANES, "marks": counts.MARKS, "walk": counts.WALK,
+    "tallies": counts.TALLIES,
 }
 STATISTICS = ("squares", "entropy", "entropy_residual", "peak")  # as in counters.pxd
 RECIPROCAL, TABLE = boxes.RECIPROCAL, boxes.TABLE
 MOST_MATCHED_PAIRS, MOST_LANE_PAIRS = matches.MOST_MATCHED_PAIRS, lanes.MOST_LANE_PAIRS
-MOST_LISTED_CELLS = walk.MOST_LISTED_CELLS
+MOST_LISTED_CELLS, MOST_TALLIED_CELLS = walk.MOST_LISTED_CELLS, TALLY_CELLS
 BYTES_A_VECTOR, SPARE_LEVELS = VECTOR_BYTES, SLACK
 TABLE_LENGTH = 2 * TABLED_COUNTS + 2 * lanes.GAINS + BYTE_GAINS
 MOST_BYTE_PAIRS = byte_lanes.MOST_BYTE_PAIRS
@@ -249,6 +250,7 @@ cdef class Scan:
             for n, row in enumerate(counter.rows):
                 matrix.counters[k].rows[n] = matrix.sums + row * pitch if row else NULL
             open_counter(&matrix.counters[k], strip, counter, self.tables)
+            open_terms(&matrix.counters[k].counts, strip, counter, matrix.sums, pitch)
         return 0
 
     cdef int open_group(self, BoxSums* group, plan, double* sums) except -1:

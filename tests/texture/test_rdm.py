@@ -267,6 +267,39 @@ def test_a_maps_pixel_equals_its_window_cut_out(image, window, draw, bins, dista
         assert_close({name: maps[name][..., y, x] for name in maps}, expected, 1e-7, 1e-10)
 
 
+@pytest.mark.parametrize(
+    ("window", "options"),
+    [
+        (5, {}),
+        ((3, 5, 7), {"bins": 300, "max_distance": 4, "combine": "merge"}),
+        ((9, 1, 3), {"bins": 8, "offsets": [(2, 0, -1), (0, 1, 0)], "combine": None}),
+    ],
+)
+def test_a_voxel_equals_its_window_cut_out(window, options):
+    rng = np.random.default_rng(0)
+    volume, valid = noise(rng, (6, 8, 9)), rng.random((6, 8, 9)) < 0.9
+    maps = cypix.rdm_map(volume, window, mask=valid, volume=True, **options)
+    assert np.isnan(maps["smg"][..., ~valid]).all()
+    halo = np.broadcast_to(window, 3) // 2
+    options = {"max_distance": max(halo.min(), 1), **options}
+    for at in np.argwhere(valid)[::13]:
+        box = tuple(map(slice, np.maximum(at - halo, 0), at + halo + 1))
+        expected = cypix.rdm_features(volume[box], mask=valid[box], volume=True, **options)
+        assert_close({name: maps[name][..., *at] for name in maps}, expected, 1e-7, 1e-10)
+
+
+def test_steps_tiles_workers_and_chunks_change_no_bit_of_a_volumes_map(tile_bytes):
+    volume = np.ma.masked_less(noise(np.random.default_rng(0), (9, 14, 21)), 20)
+    full = cypix.rdm_map(volume, (3, 5, 5), volume=True)
+    expected = {name: values[::2, :, ::3] for name, values in full.items()}
+    out = {name: np.empty_like(values) for name, values in expected.items()}
+    tile_bytes(4_000)
+    cypix.rdm_map(volume, (3, 5, 5), volume=True, step=(2, 1, 3), workers=2, out=out)
+    assert_same(out, expected)
+    lazy = pytest.importorskip("dask.array").from_array(volume, (5, 14, 11))
+    assert_same(cypix.rdm_map(lazy, (3, 5, 5), "lde", volume=True), {"lde": full["lde"]})
+
+
 @pytest.mark.parametrize(("bins", "distance"), [(4, 5), (65_536, 1)])
 def test_a_large_window_does_not_overflow(bins, distance):
     image = noise(np.random.default_rng(0), (400, 400), "u2") // 32_768 * 65_535
