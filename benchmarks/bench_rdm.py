@@ -40,10 +40,11 @@ def rows() -> Iterator[Row]:
     np.testing.assert_allclose(list(cypix.rdm_features(image).values()), numpy_features(levels))
     job = "Run-difference features, 256x256"
     ours, peer = a_pixel(cypix.rdm_features, image), a_pixel(numpy_features, levels)
-    yield Row(job, NUMPY, ours, peer, target=10)
+    yield Row(job, NUMPY, ours, peer, target=10, headline=True)
     yield Row("Run-difference matrices, 256x256", NUMPY, a_pixel(cypix.rdm, image), peer)
     for name, (other, mask) in other_inputs(image).items():
-        yield Row(f"{job}, {name}", "8-bit", a_pixel(cypix.rdm_features, other, mask=mask), ours)
+        ours = a_pixel(cypix.rdm_features, other, mask=mask)
+        yield Row(f"{job}, {name}", NUMPY, ours, peer, note="NumPy is given the 8-bit levels")
 
     labels = np.arange(1, 65).reshape(8, 8).repeat(32, axis=0).repeat(32, axis=1)
     patches = levels.reshape(8, 32, 8, 32).swapaxes(1, 2).reshape(-1, 32, 32)
@@ -54,22 +55,10 @@ def rows() -> Iterator[Row]:
         a_pixel(lambda patches: [numpy_features(patch) for patch in patches], patches),
     )
 
-    deep = np.random.default_rng(0).integers(0, 2**16, image.shape, np.uint16)
-    small = np.arange(1, 1025).reshape(32, 32).repeat(8, axis=0).repeat(8, axis=1)
-    yield Row(
-        "Run-difference features of 8x8 regions, 65,536 levels",
-        "32 levels",
-        a_pixel(cypix.rdm_features, deep, labels=small, bins=None),
-        a_pixel(cypix.rdm_features, deep, labels=small),
-    )
-
     image = photographs(512)
-    job, ours = "Run-difference map, 7x7", a_pixel(cypix.rdm_map, image, 7)
-    yield Row(
-        job, f"{NUMPY}, for each window", ours, best_time(partial(numpy_features, levels[:7, :7]))
-    )
-    wide = a_pixel(cypix.rdm_map, image, 63, max_distance=3)
-    yield Row("Run-difference map, 63x63, distances to 3", "7x7", wide, ours)
-    yield two_workers(f"{job}, 1024x1024", partial(cypix.rdm_map, window=7), photographs(1024))
-    for name, (other, mask) in other_inputs(image).items():
-        yield Row(f"{job}, {name}", "8-bit", a_pixel(cypix.rdm_map, other, 7, mask=mask), ours)
+    for side in 7, 31:
+        job, peer = f"Run-difference map, {side}x{side}", f"{NUMPY}, for each window"
+        one_window = best_time(partial(numpy_features, levels[:side, :side]))
+        yield Row(job, peer, a_pixel(cypix.rdm_map, image, side), one_window)
+    seven = partial(cypix.rdm_map, window=7)
+    yield two_workers("Run-difference map, 7x7, 1024x1024", seven, photographs(1024))
