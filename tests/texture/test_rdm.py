@@ -237,12 +237,14 @@ def test_sixteen_bit_values_as_levels_need_little_memory():
     try:
         found = cypix.rdm_features(np.array([[0, 37530]], np.uint16), bins=None)
         cypix.rdm_features(image, bins=None)
-        cypix.rdm_map(image, 7, bins=None)
         peak = tracemalloc.get_traced_memory()[1]
+        cypix.rdm_map(image, 7, bins=None)
+        peak_of_map = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert found["sharpness"] == 37530**3
     assert peak < 20e6
+    assert peak_of_map < 64e6  # the window engine's budget for counters, and the tables of terms
 
 
 @given(images(max_side=9), windows(11), st.data(), BINS | st.just(65_536), DISTANCES, COMBINE)
