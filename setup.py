@@ -5,6 +5,7 @@ A kernel asks with a line such as `# Also built for AVX2.` or `# Also built for 
 """
 
 import os
+import re
 import sysconfig
 from pathlib import Path
 
@@ -60,7 +61,16 @@ for kernel in sorted(KERNELS.rglob("*.pyx")):
         if X86_64 and mark in kernel.read_text(encoding="utf-8"):
             extensions.append(variant(kernel, level, LEVEL_FLAGS[level]))
 
+
+def index_page() -> str:
+    """The README without its picture and links, which would lead nowhere on a package index."""
+    text = Path("README.md").read_text(encoding="utf-8").partition("## Manual")[0]
+    return re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", re.sub(r"!\[.*\n\n", "", text))
+
+
 setup(
+    long_description=index_page(),
+    long_description_content_type="text/markdown",
     ext_modules=cythonize(
         extensions,
         include_path=["."],

@@ -1,10 +1,12 @@
 """Set up what a job needs in .venv, and run it: python scripts/run.py JOB [ARGUMENT ...]
 
 demo      segment a picture of textures from a few strokes
-test      the tests; arguments go to pytest, as they do for the next two
+test      the tests; arguments go to pytest, as they do for the next three
+napari    the plug-in's tests, in napari; without a screen, put xvfb-run before the command
 checked   the tests, on an installed wheel with bounds checks
 sanitize  the tests, on an installed wheel under AddressSanitizer and UBSan (Linux, gcc)
 lint      ruff, cython-lint, mypy and import-linter
+docs      build the manual in build/site, strictly; "docs serve" shows it in a browser
 bench     time cypix beside its peers
 """
 
@@ -38,9 +40,9 @@ VENV = ROOT / ".venv"
 KERNELS = ROOT / "cypix_ext"
 
 
-def _built(extra: str) -> Path:
-    """A Python that has an extra's packages and imports this checkout, with fresh kernels."""
-    python = environment(VENV, requirements(extra) | set(SETTINGS["build-system"]["requires"]))
+def _built(*extras: str) -> Path:
+    """A Python that has some extras' packages and imports this checkout, with fresh kernels."""
+    python = environment(VENV, requirements(*extras) | set(SETTINGS["build-system"]["requires"]))
     site = output(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))")
     Path(site, "cypix-checkout.pth").write_text(str(ROOT))
     print("Compiling the kernels that changed; all of them take a minute or two", flush=True)
@@ -67,6 +69,11 @@ def demo(arguments: list[str]) -> None:
 
 def test(arguments: list[str]) -> None:
     run(_built("test"), *PYTEST, *arguments, env=ONE_THREAD)
+
+
+def napari(arguments: list[str]) -> None:
+    env = {"CYPIX_REQUIRE_NAPARI": "1", **ONE_THREAD}  # fail where the other jobs skip
+    run(_built("test", "napari"), "-m", "pytest", "tests/napari_plugin", *arguments, env=env)
 
 
 def checked(arguments: list[str]) -> None:
@@ -104,12 +111,16 @@ def lint(arguments: list[str]) -> None:
     raise SystemExit(sum(subprocess.call(check, cwd=ROOT) != 0 for check in checks))
 
 
+def docs(arguments: list[str]) -> None:
+    run(environment(VENV, requirements("docs")), "-m", "mkdocs", *(arguments or ["build"]))
+
+
 def bench(arguments: list[str]) -> None:
     run(_built("bench"), "benchmarks/run.py", *arguments)
 
 
 JOBS: dict[str, Callable[[list[str]], None]] = {
-    job.__name__: job for job in (demo, test, checked, sanitize, lint, bench)
+    job.__name__: job for job in (demo, test, napari, checked, sanitize, lint, docs, bench)
 }
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from napari import Viewer
 from napari.layers import Image, Labels, Layer
 from numpy.typing import NDArray
 
@@ -89,7 +90,8 @@ class Source:
         strokes = np.array(full_resolution(layer))
         if strokes.ndim == len(self.shape):
             return strokes
-        merged = strokes.max(axis=self._axis, keepdims=True)
+        first_painted = (strokes != 0).argmax(axis=self._axis, keepdims=True)
+        merged = np.take_along_axis(strokes, first_painted, self._axis)
         if np.any((strokes != 0) & (strokes != merged)):
             raise ValueError(f"“{layer.name}” gives a pixel different classes in two channels")
         return merged.squeeze(self._axis)
@@ -100,20 +102,18 @@ class Source:
             return result
         return np.broadcast_to(np.expand_dims(result, self._axis), self.shown_shape)
 
-    def visible(self, dims: Any) -> Box:
-        """The part of the image that is on the screen, given the viewer's `dims`."""
-        layer, offset = self.layer, dims.ndim - self.layer.ndim
-        factors = layer.downsample_factors[layer.data_level][: layer.ndim]
-        starts, stops = layer.corner_pixels[0] * factors, (layer.corner_pixels[1] + 1) * factors
-        plane = np.rint(layer.world_to_data(dims.point))
-        for axis in range(layer.ndim):
-            if axis + offset not in dims.displayed:
-                starts[axis], stops[axis] = plane[axis], plane[axis] + 1
-            elif dims.ndisplay == 3:
-                starts[axis], stops[axis] = 0, self._layer_shape[axis]
-        starts = np.clip(starts, 0, np.subtract(self._layer_shape, 1))
-        stops = np.clip(stops, starts + 1, self._layer_shape)
-        return tuple(slice(int(starts[axis]), int(stops[axis])) for axis in self._axes)
+    def visible(self, viewer: Viewer) -> Box:
+        """The bounding box of the part of the image that is on the screen."""
+        if viewer.dims.ndisplay == 3:
+            return tuple(slice(0, side) for side in self.shape)
+        camera = viewer.scene.camera
+        reach = np.divide(viewer.canvas.size, 2 * camera.zoom)
+        corners = np.array([viewer.dims.point] * 4, float)
+        signs = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
+        corners[:, viewer.dims.displayed] = camera.center[-2:] + signs * reach
+        pixels = np.rint([self.layer.world_to_data(corner) for corner in corners])[:, self._axes]
+        pixels = np.clip(pixels, 0, np.subtract(self.shape, 1))
+        return tuple(slice(int(along.min()), int(along.max()) + 1) for along in pixels.T)
 
     def _check_covers(self, other: Layer, shapes: list[tuple[int, ...]]) -> None:
         """Refuse a layer whose pixels are not drawn on the image's own."""

@@ -26,6 +26,8 @@ from cypix.napari._results import Key, Results
 from cypix.napari._source import Source
 
 _MODEL_FILES = "cypix models (*.cypix);;All files (*)"
+_SCORES_WIDTH = 390  # pixels, for the report's table and its line of totals
+_UNREAD: NDArray[Any] = np.zeros(0)  # unlike any strokes
 _LAYER_EVENTS = ("data", "scale", "translate", "rotate", "shear", "affine")
 # Undo and redo only redraw the layer. So does each step through a stack, where a pause is awaited.
 _REDRAW_MILLISECONDS = 150
@@ -46,7 +48,7 @@ class SegmentationWidget(Panel):
         self.model: PixelClassifier | None = None
         self._is_loaded = False
         self._last_fit: PixelClassifier | None = None  # on this image, for a warm start
-        self._painted: NDArray[Any] | None = None  # the strokes as they were last read
+        self._painted = _UNREAD  # the strokes as they were last read
         self._request: _jobs.Request | None = None
         self._chosen_images: tuple[Any, ...] = ()
         self._watched: list[Any] = []
@@ -59,9 +61,10 @@ class SegmentationWidget(Panel):
         self.strokes = LayerBox()
         self.new_strokes = QPushButton("New", toolTip="Add an empty labels layer on the image.")
         self.probabilities, self.uncertainty = QCheckBox("probabilities"), QCheckBox("uncertainty")
-        self.save, self.load = QPushButton("Save model…"), QPushButton("Load model…")
+        self.save, self.load = QPushButton("Save…"), QPushButton("Load…")
         self.scores = QPlainTextEdit(readOnly=True, placeholderText="Held-out scores")
         self.scores.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.scores.setMinimumWidth(_SCORES_WIDTH)
         self.scores.setStyleSheet("font-family: Menlo, Consolas, 'DejaVu Sans Mono', monospace")
         self.strokes.currentIndexChanged.connect(self._inputs_changed)
         self.new_strokes.clicked.connect(self._add_strokes)
@@ -70,8 +73,8 @@ class SegmentationWidget(Panel):
         self.save.clicked.connect(self._ask_to_save)
         self.load.clicked.connect(self._ask_to_load)
         self._form.addRow("Strokes", _row(self.strokes, self.new_strokes))
-        self._form.addRow("Show", _row(self.probabilities, self.uncertainty))
-        self._form.addRow(_row(self.save, self.load))
+        self._form.addRow("Show", _row(self.probabilities, self.uncertainty, stretch=0))
+        self._form.addRow("Model", _row(self.save, self.load, stretch=0))
         self._finish()
         self._form.addRow(self.scores)
         self._set_model(None)
@@ -126,7 +129,7 @@ class SegmentationWidget(Panel):
     def _offer(self, layers: list[Layer]) -> None:
         inputs = [layer for layer in layers if layer.unique_id not in self._results.made]
         super()._offer(inputs)
-        self.strokes.offer([layer for layer in inputs if isinstance(layer, Labels)])
+        self.strokes.offer([layer for layer in inputs[::-1] if isinstance(layer, Labels)])
 
     def _inputs_changed(self, _: object = None) -> None:
         images, strokes = self._images(), self.strokes.layer
@@ -148,14 +151,13 @@ class SegmentationWidget(Panel):
             emitter.connect(callback)
         if chosen != self._chosen_images:
             self._last_fit = None
-            self._set_model(self.model if self._is_loaded else None, is_loaded=self._is_loaded)
-        if chosen[0] not in self._chosen_images[:1]:
+        if chosen[:1] != self._chosen_images[:1]:
             self._results.release()
         self._chosen_images, self._watched = chosen, watched
         self._changed()
 
     def _changed(self, _: object = None) -> None:
-        """Another image or strokes layer: a model outlasts that if it was not fitted here."""
+        """The inputs changed. The model stays if it was loaded, or no strokes can replace it."""
         if self.strokes.layer is not None and not self._is_loaded:
             self._set_model(None)
         self._redo()
@@ -197,9 +199,9 @@ class SegmentationWidget(Panel):
 
     def _start(self, source: Source) -> None:
         wanted = self.probabilities.isChecked(), self.uncertainty.isChecked()
-        request = self._request = _jobs.Request(source, source.visible(self._viewer.dims), *wanted)
+        request = self._request = _jobs.Request(source, source.visible(self._viewer), *wanted)
         if self.model is None:
-            self._painted = None
+            self._painted = _UNREAD
             self._painted = self._read_strokes(source)
             self._background.start(partial(_jobs.train, request, self._painted, self._last_fit))
             self._say("learning from the strokes…")
@@ -241,8 +243,8 @@ class SegmentationWidget(Panel):
             self._results.keep_only(())  # they are of strokes that are no longer there
 
 
-def _row(first: QWidget, second: QWidget) -> QHBoxLayout:
+def _row(first: QWidget, second: QWidget, stretch: int = 1) -> QHBoxLayout:
     row = QHBoxLayout()
-    row.addWidget(first, stretch=1)
+    row.addWidget(first, stretch=stretch)
     row.addWidget(second)
     return row

@@ -30,7 +30,7 @@ def napari():
 
 @pytest.fixture(scope="session")
 def shared_viewer(napari):
-    viewer = napari.Viewer()
+    viewer = napari.Viewer(show=False)  # drawing without a graphics card is slow
     yield viewer
     viewer.close()
 
@@ -38,9 +38,13 @@ def shared_viewer(napari):
 @pytest.fixture
 def viewer(shared_viewer, monkeypatch):
     """An empty viewer. The test fails if anything raises in Qt's event loop."""
+    from qtpy.QtWidgets import QApplication
+
     errors = []
     monkeypatch.setattr(sys, "excepthook", lambda kind, error, traceback: errors.append(error))
     yield shared_viewer
+    for window in QApplication.topLevelWidgets():
+        window.hide()
     for widget in list(shared_viewer.window.dock_widgets.values()):
         shared_viewer.window.remove_dock_widget(widget)
     shared_viewer.layers.clear()
@@ -61,13 +65,13 @@ def maps(viewer):
 @pytest.fixture
 def wait(napari):
     """A function that runs the event loop until a condition holds, or a widget is idle."""
-    from qtpy.QtTest import QTest
+    from qtpy.QtWidgets import QApplication
 
     def wait(until):
         deadline = time.monotonic() + 120
         while not (until() if callable(until) else not until.is_busy):
             assert time.monotonic() < deadline
-            QTest.qWait(1)
-            time.sleep(0.002)
+            QApplication.processEvents()
+            time.sleep(0.005)
 
     return wait

@@ -90,7 +90,7 @@ def test_the_sample_is_segmented(viewer, widget, wait):
         from qtpy.QtTest import QTest
 
         viewer.layers["strokes"].mode = "paint"
-        widget.setMinimumWidth(400)
+        viewer.show()
         viewer.window.resize(1240, 700)
         QTest.qWait(500)
         viewer.reset_view()
@@ -103,6 +103,7 @@ def test_painting_with_the_mouse(viewer, widget, wait):
     from qtpy.QtTest import QTest
     from qtpy.QtWidgets import QOpenGLWidget
 
+    viewer.show()
     viewer.add_image(IMAGE, name="image")
     widget.new_strokes.click()
     layer, canvas = viewer.layers["strokes"], widget.window().findChild(QOpenGLWidget)
@@ -115,7 +116,7 @@ def test_painting_with_the_mouse(viewer, widget, wait):
         layer.selected_label = label
         points = [
             canvas.rect().center() + QPoint(round(x), round(y))
-            for y, x in viewer.camera.zoom * np.array([(row, column) for row in (-20, 0, 20)])
+            for y, x in viewer.scene.camera.zoom * np.array([(row, column) for row in (-20, 0, 20)])
         ]
         QTest.mousePress(canvas, Qt.MouseButton.LeftButton, pos=points[0])
         for point in points[1:]:
@@ -190,7 +191,7 @@ def test_channels(viewer, widget, wait, form):
         axis = 0 if form == "first axis" else 2
         viewer.add_image(np.moveaxis(image, -1, axis), rgb=False)
         widget.channel_axis.setCurrentIndex(1 + axis)
-        strokes = np.stack([STROKES * (STROKES == label) for label in (0, 1, 2)], axis)
+        strokes = np.stack([STROKES * (label == STROKES) for label in (0, 1, 2)], axis)
     viewer.add_labels(strokes)
     wait(widget)
     expected = np.ma.filled(fitted(image, STROKES, channel_axis=-1).predict(image), 0)
@@ -215,16 +216,12 @@ def test_a_volume_keeps_its_place_and_spacing(viewer, widget, wait):
 
 @pytest.mark.parametrize("pyramid", [False, True])
 def test_the_visible_part_comes_first(viewer, widget, wait, monkeypatch, pyramid):
-    from qtpy.QtTest import QTest
-
     from cypix.napari import _jobs
 
     monkeypatch.setattr(_jobs, "_LARGE_PIXELS", 10_000)
     image, _, strokes = halves(512, 640)
     viewer.add_image([image, image[::2, ::2]] if pyramid else image, translate=(100, 0))
-    viewer.camera.center, viewer.camera.zoom = (400, 320), 8
-    QTest.qWait(100)
-    viewer.screenshot(flash=False)
+    viewer.scene.camera.center, viewer.scene.camera.zoom = (400, 320), 8
     shown = []
 
     def record(event):
@@ -273,7 +270,7 @@ def test_removal_stops_the_fit(viewer, widget, strokes, wait, held_fit, removed)
 
 def test_closing_the_viewer_stops_the_fit(napari, viewer, wait, held_fit):
     started, stopped = held_fit
-    other = napari.Viewer()
+    other = napari.Viewer(show=False)
     other.add_image(IMAGE)
     other.add_labels(STROKES.copy())
     other.window.add_plugin_dock_widget("cypix", "Paint and segment")
@@ -329,9 +326,7 @@ def test_a_saved_model_serves_the_command_line(viewer, widget, strokes, tmp_path
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: ("model.cypix", ""))
     widget.save.click()
     tifffile.imwrite("image.tif", IMAGE)
-    monkeypatch.setattr("sys.argv", "cypix predict model.cypix image.tif -o out.tif".split())
-    with pytest.raises(SystemExit, match="0"):
-        main()
+    assert main(["predict", "model.cypix", "image.tif", "-o", "out.tif"]) == 0
     assert_array_equal(tifffile.imread("out.tif"), result(viewer).data)
     widget.save_model(tmp_path / "image.tif" / "model.cypix")
     assert "Not saved" in widget.message.text()
@@ -381,11 +376,10 @@ def test_maps(viewer, maps, wait):
     assert "There is no feature 'roughness'" in maps.message.text()
 
 
-def test_every_suggested_map_can_be_made(viewer, maps, wait):
-    viewer.add_image(IMAGE[:12, :12])
+def test_every_suggested_map_can_be_made(maps):
     for index in range(maps.features.count()):
         features = cypix.features.named(maps.features.itemText(index), window=7, bins=16)
-        assert cypix.measure_map(viewer.layers[0].data, features)
+        assert cypix.measure_map(IMAGE[:12, :12], features)
 
 
 @pytest.mark.parametrize("in_plane", [None, "separate"])
