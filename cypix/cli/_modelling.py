@@ -9,6 +9,7 @@ import cypix
 from cypix import workflows
 from cypix.cli import _options as options
 from cypix.cli._console import Console, say, say_written
+from cypix.models._model import ImageModel
 from cypix.workflows._sources import counted
 
 _PIXEL_OPTIONS = ("field", "layer", "unlabeled", "brightness", "smoothing", "volume")
@@ -59,13 +60,17 @@ def train(console: Console, /, output: Path, **arguments: Any) -> None:
         cypix train surfaces/ -o model.cypix
     """
     arguments = _one_kind(arguments)
+    model: ImageModel
     if "folder" in arguments:
         with console.batch("Training") as batch:
-            report = workflows.train_folder(output=output, **arguments, **batch).held_out_
+            model = workflows.train_folder(output=output, **arguments, **batch)
     else:
         with console.progress("Training") as progress:
-            report = workflows.train_pixels(output=output, **arguments, progress=progress).held_out_
-    say(*str(report).splitlines(), "", f"Wrote {output}.")
+            model = workflows.train_pixels(output=output, **arguments, progress=progress)
+    say(*str(model.held_out_).splitlines(), "")
+    if numbered := [f"{label} ({name})" for label, name in model.class_names_.items()]:
+        say(f"Label images will number the classes {', '.join(numbered)}.")
+    say_written(output)
 
 
 @click.command()

@@ -88,10 +88,12 @@ def _regions(path: Path, file: LabelFile, image: Raster, unlabeled: Unlabeled) -
     if not numbers:
         raise FileError(path, "it has no regions: every pixel is blank")
     keys: list[dict[str, Any]] = [{"label": number} for number in numbers]
+    # The labels of a model that learned painted strokes are named by their colours, and no more.
+    has_names = set(classes.names.values()) - {f"#{each:06x}" for each in classes.colours.values()}
     for number, key in zip(numbers, keys, strict=True):
         if classes.painted:  # its number depends on the file's other colours
             key["label"] = classes.names[number]
-        elif classes.names:
+        elif has_names:
             key["name"] = classes.names.get(number, "")
         if classes.colours:
             key["colour"] = f"#{classes.colours[number]:06x}"

@@ -78,9 +78,9 @@ class Source:
         """The name of the format, which is told by the content."""
         with blaming(self.path), self.open() as file:
             head = file.read(_HEAD_BYTES)
-            header = envi_header(self.file) if self.file else None
         # Raw pixels may look like a short signature by chance.
-        if header and self.path.suffix.lower() in ENVI_SUFFIXES and head[:4] not in TIFF_SIGNATURES:
+        may_be_raw = self.path.suffix.lower() in ENVI_SUFFIXES and head[:4] not in TIFF_SIGNATURES
+        if may_be_raw and self._has_envi_header():
             return "envi"
         for name, signatures in _SIGNATURES.items():
             if head.startswith(signatures):
@@ -89,12 +89,16 @@ class Source:
             return "nifti"
         if b"<VRTDataset" in head:
             return "vrt"
-        if header:
+        if self._has_envi_header():
             return "envi"
         raise FileError(
             self.path,
             "it is not a PNG, JPEG, BMP, GIF, TIFF, JPEG 2000, ENVI, VRT, NIfTI, NRRD or .npy file",
         )
+
+    def _has_envi_header(self) -> bool:
+        with blaming(self.path):
+            return bool(self.file and envi_header(self.file))
 
 
 def envi_header(path: Path) -> Path | None:

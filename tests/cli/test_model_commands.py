@@ -49,9 +49,11 @@ def test_from_strokes_to_labels():
 @pytest.mark.parametrize("options", ["painted.png --unlabeled white", "layer.png"])
 def test_painted_classes_keep_their_colours(options):
     Image.fromarray(np.dstack([PAINT[STROKES], (STROKES > 0) * np.uint8(255)])).save("layer.png")
-    assert "#ff0000" in succeed(f"train --image a.png --labels {options} -o m.cypix")
+    assert "3 (#ff0000)" in succeed(f"train --image a.png --labels {options} -o m.cypix")
     succeed("predict m.cypix a.png -o out.png")
     assert (read_image("out.png") == PAINT[TRUTH]).all(-1).mean() > 0.8
+    succeed("features a.png --labels out.png -o t.csv")
+    assert list(table("t.csv")[0])[:5] == ["file", "band", "label", "colour", "contrast"]
     # Without blue, this file numbers its colours otherwise.
     Image.fromarray(np.dstack([PAINT[TRUTH], (TRUTH > 1) * np.uint8(255)])).save("truth.png")
     succeed("evaluate m.cypix --image a.png --labels truth.png -o report.csv")
