@@ -15,7 +15,7 @@ from cypix._core.types import Array, Progress
 
 
 class RegionGroup(NamedTuple):
-    """Some regions of a band, as the arguments that region kernels start with.
+    """Some regions of a band, as region kernels take them.
 
     Attributes:
         levels: The band's grey levels, by (plane, row, column).

@@ -8,7 +8,7 @@ from cypix._core.image import Band, Tile, as_volume
 from cypix._core.levels import EXACT_INTEGER, Levels, RowLevels, for_level_kernels
 from cypix._core.limits import exact_range
 from cypix._core.regions import Regions
-from cypix._core.types import Array, Box, Limits
+from cypix._core.types import Array, Box
 from cypix_ext.core import levels as kernels
 
 
@@ -23,6 +23,7 @@ class LabelledBand:
     def __init__(self, tile: Tile, regions: Regions, own_levels: Array | None = None):
         self.tile, self.regions = tile, regions
         self._own_levels = own_levels
+        self._relevelled: LabelledBand | None = None
         self._quantized: dict[Levels, Array] = {}
         self._by_region: dict[RowLevels, tuple[Array, list[Levels], Array]] = {}
 
@@ -77,7 +78,10 @@ class LabelledBand:
     def some(self, regions: Array, own_levels: Array | None) -> "LabelledBand":
         """The same band with only some of its regions, given by their ascending numbers."""
         if len(regions) == len(self):
-            return LabelledBand(self.tile, self.regions, own_levels)
+            # It is kept, so that the families of one table share what it caches.
+            if self._relevelled is None or self._relevelled._own_levels is not own_levels:
+                self._relevelled = LabelledBand(self.tile, self.regions, own_levels)
+            return self._relevelled
         starts = self.regions.first_run[regions]
         lengths = self.regions.first_run[regions + 1] - starts
         first_run = np.concatenate([[0], np.cumsum(lengths)]).astype(np.intp)
@@ -131,13 +135,16 @@ class LabelledBand:
         check_each = kind == "f" and rule == (None, None)
         if check_each or (kind != "f" and np.abs(ranges).max(initial=0) > EXACT_INTEGER):
             return self._quantize_one_by_one(rule)
-        distinct: dict[Limits, int] = {}
-        which = [distinct.setdefault((low, high), len(distinct)) for low, high in ranges.tolist()]
-        scales = [rule.between(limits) for limits in distinct]
+        with np.errstate(over="ignore"):  # too many levels are refused below
+            # Ranges that touch the same bins of a fixed width have the same levels.
+            ends = ranges if rule.width is None else np.floor(ranges / rule.width)
+        as_one = ends.view(np.complex128).ravel()
+        _, examples, which = np.unique(as_one, return_index=True, return_inverse=True)
+        scales = [rule.between((low, high)) for low, high in ranges[examples].tolist()]
         image = self._blank_levels(scales)
         numbers = np.array([each.scale() for each in scales], float).reshape(-1, 6)
         kernels.quantize_regions(pixels, *runs, numbers[which], as_volume(image))
-        return image, scales, np.array(which, np.intp)
+        return image, scales, which
 
     def _quantize_one_by_one(self, rule: RowLevels) -> tuple[Array, list[Levels], Array]:
         bands = map(self.cut_out, range(len(self)))

@@ -57,6 +57,9 @@ def test_each_region_is_measured_on_its_own_levels(scene, settings, dtype):
         twin.assert_close(alone, expected)
         expected = cypix.rdm_features(levels, bins=None, mask=inside, max_distance=2)
         assert {name: runs[name][row] for name in expected} == expected
+    for name in twin.NAMES:  # without the features that need each scale, all go in one group
+        alone = cypix.glcm_features(image.astype(dtype), name, **options)
+        np.testing.assert_array_equal(alone[name], pairs[name], name)
     assert np.isnan([pairs["contrast"][4], runs["smg"][4]]).all()
 
 

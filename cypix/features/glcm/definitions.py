@@ -15,6 +15,8 @@ NAMES = (
     *("autocorrelation", "inverse_variance", "homogeneity_norm", "idm_norm", "imc1", "imc2", "mcc"),
 )
 USUAL = ("contrast", "homogeneity", "energy", "correlation", "entropy")
+# These depend on the number of levels, or on the number that the lowest stands for.
+NEED_SCALE = frozenset({"mean", "sum_average", "autocorrelation", "homogeneity_norm", "idm_norm"})
 
 
 class Settings(NamedTuple):

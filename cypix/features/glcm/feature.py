@@ -9,7 +9,13 @@ from cypix._core.preparation import Learned
 from cypix._core.survey import Purpose
 from cypix._core.types import Bins, LimitsLike, Size
 from cypix.features._family import Quantized
-from cypix.features.glcm.definitions import NAMES, Settings, check_map_names, check_names
+from cypix.features.glcm.definitions import (
+    NAMES,
+    NEED_SCALE,
+    Settings,
+    check_map_names,
+    check_names,
+)
 from cypix.features.glcm.measures import CoOccurrenceFeatures
 from cypix.features.glcm.windows import WindowFeatures
 
@@ -51,7 +57,6 @@ class GLCM(Quantized):
 
     names = NAMES
     _kind = "glcm"
-    _needs_scale = True
 
     def __init__(
         self,
@@ -71,6 +76,10 @@ class GLCM(Quantized):
         self.offsets = offsets
         self.symmetric = symmetric
         self.combine = combine
+
+    @property
+    def _needs_scale(self) -> bool:  # type: ignore[override]
+        return not NEED_SCALE.isdisjoint(check_names(self.features))
 
     def _on_levels(self, levels: Levels, learned: Learned, purpose: Purpose) -> Measure:
         names = (check_map_names if purpose.per_pixel else check_names)(self.features)

@@ -64,7 +64,8 @@ def check_names(features: object) -> tuple[str, ...]:
 def shared_distance(shapes: Sequence[Sequence[int]] | Array) -> int:
     """Half the median shorter side of some images, boxes or windows, rounded down; at least 1."""
     sides = np.sort(np.min(shapes, axis=1)).tolist() or [0]
-    return max(int(sides[len(sides) // 2] + sides[(len(sides) - 1) // 2]) // 4, 1)
+    twice_median = int(sides[len(sides) // 2] + sides[(len(sides) - 1) // 2])
+    return min(max(twice_median // 4, 1), MAX_DISTANCE)
 
 
 @lru_cache(maxsize=4)

@@ -9,7 +9,7 @@ from cypix._core.preparation import Learned
 from cypix._core.survey import Purpose, Survey
 from cypix._core.types import Bins, LimitsLike, Size
 from cypix.features._family import Quantized
-from cypix.features.rdm.definitions import FEATURES, Settings, shared_distance
+from cypix.features.rdm.definitions import FEATURES, MAX_DISTANCE, Settings, shared_distance
 from cypix.features.rdm.measures import RunDifferenceFeatures
 from cypix.features.rdm.windows import RunDifferenceWindows
 
@@ -86,5 +86,6 @@ class RDM(Quantized):
             return RunDifferenceWindows(settings, levels, window, purpose)
         # A model saved in format 1 has learned no distance, and follows the size of each image.
         if settings.distance is None and learned["distance"] is not None:
-            settings = settings._replace(distance=check_int("distance", learned["distance"], 1))
+            distance = check_int("distance", learned["distance"], 1, MAX_DISTANCE)
+            settings = settings._replace(distance=distance)
         return RunDifferenceFeatures(settings, levels)
