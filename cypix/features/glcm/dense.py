@@ -68,7 +68,7 @@ def _occupied_core(tile: Tile) -> Box:
     """The core with three axes, less the planes and rows before or after all valid pixels."""
     core = [slice(0, 1), *tile.core][-3:]
     if tile.valid is not None:
-        rows = as_volume(tile.valid).any(axis=2)
+        rows = np.asarray(as_volume(tile.valid).any(axis=2))
         for axis in (0, 1):
             occupied = np.flatnonzero(rows.any(axis=1 - axis))
             start, stop = (int(occupied[0]), int(occupied[-1]) + 1) if occupied.size else (0, 0)
