@@ -1,6 +1,6 @@
-"""The questions whose answers are kept beside the model files in `version-1/`.
+"""The questions whose answers are kept beside the model files of each format version.
 
-Commit 4d5e9fd wrote those files and answers. They are never written again.
+Commit 4d5e9fd wrote those in `version-1/`. No file or answer is ever written again.
 """
 
 import numpy as np
@@ -56,4 +56,5 @@ def answers(model, asked):
     found = {name: getattr(model, name)(asked) for name in methods if hasattr(model, name)}
     if hasattr(model, "most_similar"):
         found["similar"], found["distances"] = model.most_similar(asked, 3)
+        found["novelty"] = model.novelty(asked)
     return found

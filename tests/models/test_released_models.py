@@ -11,6 +11,8 @@ import cypix
 
 VERSION_1 = Path(__file__).with_name("version-1")
 ANSWERS = json.loads((VERSION_1 / "answers.json").read_text())
+VERSION_2 = VERSION_1.with_name("version-2")
+ANSWERS_2 = json.loads((VERSION_2 / "answers.json").read_text())
 
 
 def test_every_file_has_a_question_and_an_answer():
@@ -24,8 +26,17 @@ def test_files_of_version_1_keep_their_answers(name, saved_again, tmp_path):
     if saved_again:
         model.save(tmp_path / "again.cypix")
         model = cypix.load(tmp_path / "again.cypix")
-    found = answers(model, QUESTIONS[name])
-    for method, expected in ANSWERS[name].items():
+    assert_answers(model, QUESTIONS[name], ANSWERS[name])
+
+
+@pytest.mark.parametrize("path", sorted(VERSION_2.glob("*.cypix")), ids=lambda path: path.stem)
+def test_files_of_version_2_keep_their_answers(path):
+    assert_answers(cypix.load(path), QUESTIONS[path.stem], ANSWERS_2[path.stem])
+
+
+def assert_answers(model, asked, kept):
+    found = answers(model, asked)
+    for method, expected in kept.items():
         if found[method].dtype.kind == "f":
             np.testing.assert_allclose(found[method], expected, rtol=1e-6, atol=1e-4)
         else:
