@@ -1,22 +1,11 @@
 """Fast, exact image texture measures and pixel classifiers.
 
-Arguments that mean the same wherever they appear:
-
-mask
-    Non-zero where a pixel is valid; one plane or the image's shape. NaN and a masked array's
-    masked cells are invalid too. There, float results are NaN, and codes and labels are masked.
-labels
-    Measure each non-zero label's region, in ascending order.
-channel_axis, volume
-    Whether a 3-D array is bands, each measured on its own, or a volume.
-bins, limits
-    How values become grey levels: see `quantize`.
-workers
-    The number of threads; -1 is every usable CPU. Results do not depend on it.
-out
-    Where to write the result: an array, a memory map, or anything that takes slice assignment.
-progress
-    A function to call with the share of the work that is done, from 0 to 1.
+- `measure` makes a table of the features of images or regions, and `measure_map` makes maps of the
+  window around each pixel. The features to choose from are in `cypix.features`.
+- `glcm_features`, `rdm_features`, `lbp` and their relatives each serve one family of measures.
+- `PixelClassifier` learns to label pixels, and `TextureClassifier` whole images. `load` reads a
+  saved model. `cluster` and `superslice` label pixels without training.
+- `cypix.io` reads and writes files, and `cypix.workflows` does the jobs of the command line.
 """
 
 from importlib import import_module

@@ -23,7 +23,12 @@ class Estimator:
         return dict(_default_arguments(cls.__init__))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings; with `deep`, also those of settings that have their own, as `a__b`."""
+        """The constructor's arguments, as a dict.
+
+        Args:
+            deep: Whether to add the settings of a feature or classifier among them, with names
+                such as `features__radius`.
+        """
         params = {name: getattr(self, name) for name in self._defaults()}
         for name, value in list(params.items()) if deep else ():
             if _is_estimator(value):
@@ -31,7 +36,11 @@ class Estimator:
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Change settings, named as `get_params` names them."""
+        """Change settings, and return the object itself.
+
+        Args:
+            params: The new values, named as `get_params` names them.
+        """
         known = self._defaults()
         for key in sorted(params, key=lambda key: "__" in key):
             name, _, inner = key.partition("__")

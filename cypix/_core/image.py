@@ -20,6 +20,12 @@ class Tile(NamedTuple):
         valid: Contiguous booleans of the same shape, or None if every pixel is valid.
         core: The slices of `pixels` for which results are wanted.
         origin: Where the first of `pixels` lies in the image.
+
+    Example:
+        >>> band = cypix.features.Band(np.array([[1, 2, 3, 4]]))
+        >>> tile = band.read((slice(0, 1), slice(0, 2)), halo=(0, 1))
+        >>> tile.values.tolist(), tile.mirrored(0, 1).pixels.tolist()
+        ([1, 2], [[1, 1, 2, 3]])
     """
 
     pixels: Array
@@ -50,18 +56,30 @@ class Tile(NamedTuple):
         return int(np.count_nonzero(self.valid[self.core]))
 
     def grown(self, *halo: int) -> "Tile":
-        """The same pixels with the core widened by `halo` an axis, up to the image's edge."""
+        """The same pixels with the core widened by `halo` an axis, up to the image's edge.
+
+        Args:
+            halo: The number of pixels on either side, for each axis.
+        """
         return self._replace(core=around(self.core, halo, self.pixels.shape))
 
     def cropped(self, *halo: int) -> "Tile":
-        """The same core with no more than `halo` around it."""
+        """The same core with no more than `halo` around it.
+
+        Args:
+            halo: The number of pixels on either side, for each axis.
+        """
         box = around(self.core, halo, self.pixels.shape)
         valid = None if self.valid is None else np.ascontiguousarray(self.valid[box])
         origin = tuple(at + side.start for at, side in zip(self.origin, box, strict=True))
         return Tile(self.pixels[box], valid, relative(self.core, box), origin)
 
     def mirrored(self, *halo: int) -> "Tile":
-        """The same core with exactly `halo` around it, mirrored where the image ends."""
+        """The same core with exactly `halo` around it, mirrored where the image ends.
+
+        Args:
+            halo: The number of pixels on either side, for each axis.
+        """
         pixels, valid, core, origin = tile = self.cropped(*halo)
         lacking = [
             (reach - side.start, reach - (size - side.stop))
@@ -100,11 +118,21 @@ def relative(core: Box, box: Box) -> Box:
 
 
 class Band:
-    """One plane or volume of an image, with its mask.
+    """One plane or volume of an image, with its mask. A feature of your own is given these.
+
+    Args:
+        array: The pixels: anything that has `shape`, `dtype` and slicing.
+        mask: Non-zero where a pixel is valid, or None.
+        channel: The axis of the bands and this band's index along it, if `array` has several.
+        origin: Where `array` lies in the image, if it is only a chunk of one.
 
     Attributes:
         shape: (rows, columns) or (planes, rows, columns).
         dtype: The type that the caller gave, in native byte order.
+
+    Example:
+        >>> Band(np.array([[1.0, np.nan, 3.0]])).read().values.tolist()
+        [1.0, 3.0]
     """
 
     __slots__ = ("array", "channel", "dtype", "mask", "origin", "shape")
@@ -118,8 +146,8 @@ class Band:
     ):
         self.array = array
         self.mask = mask
-        self.channel = channel  # (axis, index) within the array
-        self.origin = origin  # where the array lies in the image, if it is only a chunk
+        self.channel = channel
+        self.origin = origin
         shape = tuple(array.shape)
         self.shape: tuple[int, ...] = (
             shape[: channel[0]] + shape[channel[0] + 1 :] if channel else shape
@@ -142,7 +170,11 @@ class Band:
         return type(self.array) is np.ndarray and self.mask is None and self.dtype.kind != "f"
 
     def sliced(self, box: tuple[slice | int, ...]) -> tuple[Any, Any]:
-        """The caller's array and mask (or None) within `box`, lazy if they are."""
+        """The caller's array and mask (or None) within `box`, lazy if they are.
+
+        Args:
+            box: A slice for each axis of the band.
+        """
         key: tuple[slice | int, ...] = box
         if self.channel:
             axis, index = self.channel
@@ -153,7 +185,12 @@ class Band:
         return self.array[key], self.mask[key if mask_axes == len(key) else box[-mask_axes:]]
 
     def read(self, core: Box | None = None, halo: Sequence[int] = ()) -> Tile:
-        """The tile of `core` (by default the whole band) and its halo."""
+        """Read pixels into memory, as a `Tile`.
+
+        Args:
+            core: A slice for each axis. The default is the whole band.
+            halo: How many more pixels to read on either side of it, for each axis.
+        """
         if core is None:
             box = core = self.whole
             origin = (0,) * len(box)

@@ -152,12 +152,26 @@ class Feature(Transformer):
         workers: int = 1,
         progress: Progress = None,
     ) -> Array:
-        """`fit`, and then `transform` the same images. It takes the arguments of both."""
+        """`fit`, and then describe the same images, as float64 of shape (images, columns).
+
+        Args:
+            images: An image, a list of images of any sizes, or an array of images.
+            y: Ignored; scikit-learn passes it.
+            mask: Non-zero where a pixel is valid, or a list with a mask for each image.
+            channel_axis: The axis of colours or bands, if there is one.
+            volume: Whether each image is a volume, with axes (planes, rows, columns).
+            workers: The number of threads; -1 is every usable CPU.
+            progress: A function to call with the share of the work that is done, from 0 to 1.
+        """
         self.fit(images, mask=mask, channel_axis=channel_axis, volume=volume, workers=workers)
         return self.transform(images, mask=mask, workers=workers, progress=progress)
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
-        """The column names; after `fit` on several bands, those of each band in turn."""
+        """The column names; after `fit` on several bands, those of each band in turn.
+
+        Args:
+            input_features: Ignored; scikit-learn passes it.
+        """
         return np.array(self.bank_.names() if hasattr(self, "bank_") else self.columns(), object)
 
     def map(

@@ -25,6 +25,13 @@ class Labels(np.ma.MaskedArray):
         class_names: Each label's name, if the file has names. Painted colours are named "#rrggbb".
         class_colours: Each label's colour as 0xRRGGBB, if the file has colours.
         blanks_masked: Whether every unmasked value is a class or region, even 0.
+
+    Example:
+        >>> names = {1: "water", 2: "forest"}
+        >>> cypix.io.write_image("cover.tif", np.uint8([[1, 2, 2]]), class_names=names)
+        >>> labels = cypix.io.read_labels("cover.tif")
+        >>> labels.tolist(), labels.class_names
+        ([[1, 2, 2]], {1: 'water', 2: 'forest'})
     """
 
     class_names: Mapping[int, str] = {}
@@ -36,7 +43,12 @@ class Labels(np.ma.MaskedArray):
         return described(part, attributes_of(self)) if isinstance(part, Labels) else part
 
     def copy(self, *args: Any, **options: Any) -> "Labels":
-        """A copy with the same classes."""
+        """A copy with the same classes.
+
+        Args:
+            args: Passed on to NumPy's `copy`.
+            options: Passed on likewise.
+        """
         return described(super().copy(*args, **options), attributes_of(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -67,6 +79,11 @@ class LabelImage:
         class_names: Each label's name, if the file has names. Painted colours are named "#rrggbb".
         class_colours: Each label's colour as 0xRRGGBB, if the file has colours.
         blanks_masked: Whether every unmasked value is a class or region, even 0.
+
+    Example:
+        >>> cypix.io.write_image("cover.tif", np.uint8([[1, 2, 2], [3, 3, 2]]))
+        >>> cypix.io.open_labels("cover.tif")[1:, :2].tolist()
+        [[3, 3]]
     """
 
     def __init__(self, read: Callable[[Box], Array], shape: tuple[int, ...], dtype: DTypeLike):

@@ -128,7 +128,11 @@ class Raster:
         return plan(whole, Cost((0,) * len(whole), _BYTES_A_PIXEL))
 
     def with_bands(self, bands: Bands) -> "Raster":
-        """The same file with another choice of `bands`, as `open_image` takes them."""
+        """The same file with another choice of bands.
+
+        Args:
+            bands: "all", "grey", or names and numbers from 1, as `open_image` takes them.
+        """
         return Raster(self._request._replace(bands=parse_bands(bands), layout=None), self._contents)
 
     def stored(self) -> "Raster":
@@ -167,7 +171,11 @@ class Raster:
         return Raster(self._request._replace(layout=layout, strict=strict), self._contents)
 
     def count_valid(self, band: int = 0) -> int:
-        """How many pixels of a band, counted from 0, are valid and finite."""
+        """How many pixels of a band are valid and finite.
+
+        Args:
+            band: The band, counted from 0.
+        """
         pieces = (self._read(self.planes[band], box) for box in self._tiles())
         return sum(int(np.isfinite(np.ma.compressed(piece)).sum()) for piece in pieces)
 

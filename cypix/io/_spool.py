@@ -64,6 +64,13 @@ class ImageWriter:
     Attributes:
         shape: (rows, columns) or (planes, rows, columns), and then the bands if they were named.
         dtype: The type of the values that it takes.
+
+    Example:
+        >>> cypix.io.write_image("scene.tif", np.zeros((2, 3), np.uint8))
+        >>> with cypix.io.create_image("labels.tif", "scene.tif", classes=[1, 2]) as out:
+        ...     out[0] = np.array([1, 2, 2])
+        >>> cypix.io.read_image("labels.tif").tolist()
+        [[1, 2, 2], [None, None, None]]
     """
 
     def __init__(self, spool: Spool, dtype: np.dtype[Any], nodata: float, names: Sequence[str]):
@@ -77,7 +84,11 @@ class ImageWriter:
         return {name: self._part((..., i), ()) for i, name in enumerate(self._names)}
 
     def frame(self, index: int) -> "ImageWriter":
-        """A writer for one frame of a stack, counted from 0."""
+        """A writer for one frame of a stack.
+
+        Args:
+            index: The frame, counted from 0.
+        """
         if len(self.shape) - bool(self._names) != 3:
             raise ValueError(f"an output of shape {self.shape} is no stack of frames")
         return self._part((index,), self._names)

@@ -46,9 +46,8 @@ def load(path: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[byte
             cypix.
 
     Example:
-        >>> file = io.BytesIO()
-        >>> KNeighbors(k=1).fit([[0], [9]], ["cold", "hot"]).save(file)
-        >>> load(file.getvalue()).predict([[7]]).tolist()
+        >>> cypix.KNeighbors(k=1).fit([[0], [9]], ["cold", "hot"]).save("model.cypix")
+        >>> load("model.cypix").predict([[7]]).tolist()
         ['hot']
     """
     if isinstance(path, bytes | bytearray | memoryview):

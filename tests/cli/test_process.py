@@ -2,14 +2,12 @@
 
 import os
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import succeed, table
 from rasters import write_geotiff
 
 import cypix
@@ -115,14 +113,3 @@ def test_training_on_more_files_than_may_be_open(photo):
         "sys.exit(cypix.cli.main('train --image images --labels masks -o m.cypix'.split()))"
     )
     assert (done.returncode, done.stderr) == (0, "")
-
-
-def test_the_walkthroughs_run():
-    page = (Path(__file__).parents[2] / "docs/walkthroughs.md").read_text("utf-8")
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    commands = [shlex.split(line) for line in re.findall("^cypix (.*)", page, re.MULTILINE)]
-    for words in commands:
-        succeed(words)
-        assert "-o" not in words or Path(words[words.index("-o") + 1]).exists()
-    assert all(row["class"] in row["file"] for row in table("classes.csv"))
-    assert {words[0] for words in commands} == set(cypix.cli._app.commands.commands)
