@@ -32,6 +32,12 @@ def load_model(model: ModelOrFile) -> ImageModel:
 
     Returns:
         A fitted `PixelClassifier` or `TextureClassifier`.
+
+    Example:
+        >>> model = cypix.PixelClassifier(cypix.features.Neighbors(1))
+        >>> model.fit([[9, 8, 1, 2]], [[1, 1, 2, 2]]).save("model.cypix")
+        >>> load_model("model.cypix").classes_.tolist()
+        [1, 2]
     """
     if isinstance(model, ImageModel):
         return model

@@ -39,10 +39,10 @@ def describe_objects(
 
     Example:
         >>> heat = np.full((20, 20), 21.0)
-        >>> heat[4:7, 10:14] = 35
+        >>> heat[4:10, 8:14] = 35
         >>> table = describe_objects(heat, cypix.superslice(heat))
         >>> [table[name].item() for name in ("row", "column", "area", "contrast")]
-        [5.0, 11.5, 12, 14.0]
+        [6.5, 10.5, 36, 14.0]
     """
     from scipy import ndimage
 

@@ -27,6 +27,10 @@ class GreyLevels(NamedTuple):
         high: The value at which they end, likewise.
         bin_width: Their fixed width, if they have one.
         edges: Their edges, if those were given or are quantiles.
+
+    Example:
+        >>> print(GreyLevels(16, 0, 255))
+        16 levels from 0 to 255
     """
 
     bins: int | None = None

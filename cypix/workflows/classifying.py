@@ -66,6 +66,14 @@ def classify_files(
         A dict of lists, ready for `pandas.DataFrame`: `"file"`, for stacks the `"frame"` from 1,
         `"class"`, `"confidence"` from 0 to 1, and `"novelty"`. A novelty above 1 says that the
         image is less like the training images than 99% of them are.
+
+    Example:
+        >>> from skimage.data import brick, grass
+        >>> model = cypix.TextureClassifier(cypix.features.LBP(), cypix.KNeighbors(1))
+        >>> model = model.fit([brick()[:99], grass()[:99]], ["brick", "grass"])
+        >>> cypix.io.write_image("unknown.png", grass()[-99:])
+        >>> print(*classify_files(model, "unknown.png", "classes.csv")["class"])
+        grass
     """
     fitted = load_as(cypix.TextureClassifier, model, "it labels pixels, with segment_files")
     least = check_real("min_confidence", min_confidence, 0, 1)

@@ -60,6 +60,14 @@ def evaluate_pixels(
     Returns:
         One report on all the labelled pixels, with `confusion`, `precision`, `recall`, `iou`,
         `accuracy` and `kappa`. It prints as a table.
+
+    Example:
+        >>> photo, truth = np.uint8([[9, 8, 1, 2]]), np.uint8([[1, 1, 2, 2]])
+        >>> model = cypix.PixelClassifier(cypix.features.Neighbors(1)).fit(photo, truth)
+        >>> cypix.io.write_image("photo.png", photo)
+        >>> cypix.io.write_image("truth.png", truth)
+        >>> evaluate_pixels(model, "photo.png", "truth.png").accuracy
+        1.0
     """
     fitted = load_as(cypix.PixelClassifier, model, "test it on a FOLDER of classes")
     path = Path(output) if output else None
@@ -112,6 +120,16 @@ def evaluate_folder(
     Returns:
         A report on the images, with `confusion`, `precision`, `recall`, `iou`, `accuracy` and
         `kappa`. It prints as a table.
+
+    Example:
+        >>> import os
+        >>> from skimage.data import brick, grass
+        >>> model = cypix.TextureClassifier(cypix.features.LBP(), cypix.KNeighbors(1))
+        >>> model = model.fit([brick()[:99], grass()[:99]], ["brick", "grass"])
+        >>> os.makedirs("test/grass")
+        >>> cypix.io.write_image("test/grass/1.png", grass()[-99:])
+        >>> evaluate_folder(model, "test").accuracy
+        1.0
     """
     fitted = load_as(cypix.TextureClassifier, model, "test it with --image and --labels")
     batch, path = Batch(workers, progress, on_error), Path(output) if output else None

@@ -28,6 +28,12 @@ class MapFile(NamedTuple):
         path: The file.
         band_names: The name of each of its bands, such as "contrast" or "nir_contrast_window5".
         levels: The grey levels that were used, by the name of the image's channel.
+
+    Example:
+        >>> cypix.io.write_image("photo.png", np.eye(8, dtype=np.uint8))
+        >>> written = cypix.workflows.map_files("photo.png", "maps.tif", "contrast")["photo.png"]
+        >>> written.path.name, written.band_names
+        ('maps.tif', ['contrast'])
     """
 
     path: Path

@@ -59,10 +59,11 @@ def find_objects(
         the file's CRS, or None if it is not georeferenced.
 
     Example:
-        >>> import pathlib, skimage.data
-        >>> coins = pathlib.Path(skimage.data.__file__).with_name("coins.png")
-        >>> sum(area > 500 for area in find_objects(coins)["area"])
-        24
+        >>> heat = np.full((20, 20), 21, np.float32)
+        >>> heat[4:10, 8:14] = 35
+        >>> cypix.io.write_image("heat.tif", heat)
+        >>> print(*find_objects("heat.tif", "objects.csv")["peak"])
+        35.0
     """
     check_choice("polarity", polarity, ("bright", "dark"))
     batch = Batch(workers, progress, on_error)

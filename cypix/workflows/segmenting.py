@@ -66,6 +66,14 @@ def segment_files(
 
     Returns:
         The label file of each image that was done, by the image's name.
+
+    Example:
+        >>> photo, truth = np.uint8([[9, 8, 1, 2]]), np.uint8([[1, 1, 2, 2]])
+        >>> model = cypix.PixelClassifier(cypix.features.Neighbors(1)).fit(photo, truth)
+        >>> cypix.io.write_image("photo.png", photo)
+        >>> written = segment_files(model, "photo.png", "labels.png")
+        >>> cypix.io.read_labels(written["photo.png"]).tolist()
+        [[1, 1, 2, 2]]
     """
     fitted = load_as(cypix.PixelClassifier, model, "it labels whole images, with classify_files")
     least = check_real("min_confidence", min_confidence, 0, 1)
@@ -122,6 +130,13 @@ def cluster_file(
         progress: A function to call with the share of the work that is done, from 0 to 1.
         **reading: `bands` ("all" by default), `axes`, `nodata`, `mask` and `volume`, as for
             `measure_files`.
+
+    Example:
+        >>> from skimage.data import brick, grass
+        >>> cypix.io.write_image("photo.png", np.hstack([brick()[:48, :48], grass()[:48, :48]]))
+        >>> cluster_file("photo.png", "clusters.png", 2)
+        >>> np.unique(cypix.io.read_labels("clusters.png")).tolist()
+        [0, 1]
     """
     count = check_int("n_clusters", n_clusters, 1, MAX_CLUSTERS)
     (source,) = sources = as_sources([image])

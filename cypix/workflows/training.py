@@ -59,6 +59,13 @@ def train_pixels(
 
     Returns:
         The fitted model. Its `held_out_` is a report of its accuracy.
+
+    Example:
+        >>> from skimage.data import brick, grass
+        >>> cypix.io.write_image("photo.png", np.hstack([brick()[:48, :48], grass()[:48, :48]]))
+        >>> cypix.io.write_image("labels.png", np.kron([[1, 2]], np.ones((48, 48), int)))
+        >>> train_pixels("photo.png", "labels.png", "model.cypix").classes_.tolist()
+        [1, 2]
     """
     path = Path(output) if output else None
     inputs = Inputs(Batch().find(images, repeats=True), reading, [path])
@@ -113,6 +120,15 @@ def train_folder(
 
     Returns:
         The fitted model. Its `held_out_` is a report of its accuracy.
+
+    Example:
+        >>> import os, skimage.data
+        >>> for name in ("brick", "grass"):
+        ...     os.makedirs(f"surfaces/{name}")
+        ...     photo = getattr(skimage.data, name)()
+        ...     cypix.io.write_image(f"surfaces/{name}/1.png", photo[:64, :64])
+        >>> train_folder("surfaces", "model.cypix").classes_.tolist()
+        ['brick', 'grass']
     """
     batch, path = Batch(workers, progress, on_error), Path(output) if output else None
     inputs = Inputs(class_files(Path(folder), batch), reading, [path])
