@@ -397,7 +397,7 @@ def as_images(
     volume: bool | None = None,
 ) -> list[Image]:
     """Check one image or a batch of any sizes, whose band counts must agree."""
-    if not is_batch(images):
+    if type(images) is np.ndarray or not is_batch(images):
         return [as_image(images, mask, channel_axis, volume)]
     masks = one_each("mask", mask, len(images))
     checked = [as_image(*pair, channel_axis, volume) for pair in zip(images, masks, strict=True)]

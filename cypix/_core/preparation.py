@@ -55,7 +55,8 @@ def surveys(
     places: Array | None = None,
 ) -> list[Survey]:
     """A survey of each band of the images."""
-    count = len(images[0].bands)
+    if (count := len(images[0].bands)) == len(images) == 1:
+        return [Survey(images[0].bands, purpose, (0, 1), regions, places, workers)]
     return [
         Survey([image.bands[i] for image in images], purpose, (i, count), regions, places, workers)
         for i in range(count)

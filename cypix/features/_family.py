@@ -89,7 +89,6 @@ class Quantized(Family):
 
     limits_: Limits
     _takes_volumes = True
-    _needs_scale: ClassVar[bool] = False  # whether values depend on `Levels.bins` or `.origin`
 
     def __init__(
         self,
@@ -105,6 +104,11 @@ class Quantized(Family):
         self.bins = bins
         self.bin_width = bin_width
         self.limits = limits
+
+    @property
+    def _needs_scale(self) -> bool:
+        """Whether its values depend on the number of levels or on their origin."""
+        return False
 
     def _on_levels(self, levels: Levels, learned: Learned, purpose: Purpose) -> Measure:
         """The measure on some grey levels, for pixels of `purpose.axes` axes."""
@@ -122,7 +126,7 @@ class Quantized(Family):
         except TypeError:  # a setting such as an array of edges cannot be a key
             return self._new_measure(learned, purpose, channel)
         if measure is None:
-            measure = clone(self)._new_measure(learned, purpose, channel)
+            measure = self._new_measure(learned, purpose, channel)
             if len(_RECENT) >= _MOST_RECENT:
                 _RECENT.clear()
             if not purpose.per_pixel:
@@ -133,7 +137,8 @@ class Quantized(Family):
         binning = Binning.checked(self.bins, self.bin_width, self.limits, channel)
         limits = None if binning.follows_rows(purpose) else check_limits(learned["limits"])
         # Planes share the levels of their volume or region, so they are split inside `on_levels`.
-        build = partial(self._across_planes, learned, purpose)
+        # A measure that builds others later keeps a copy of the settings, lest they change.
+        build = partial((self if limits else clone(self))._across_planes, learned, purpose)
         return on_levels(binning.levels(limits), build, needs_scale=self._needs_scale)
 
     def _across_planes(self, learned: Learned, purpose: Purpose, levels: Levels) -> Measure:

@@ -78,7 +78,7 @@ class GLCM(Quantized):
         self.combine = combine
 
     @property
-    def _needs_scale(self) -> bool:  # type: ignore[override]
+    def _needs_scale(self) -> bool:
         return not NEED_SCALE.isdisjoint(check_names(self.features))
 
     def _on_levels(self, levels: Levels, learned: Learned, purpose: Purpose) -> Measure:
