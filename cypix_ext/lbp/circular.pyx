@@ -6,7 +6,7 @@
 # of the source's core. If the source marks invalid pixels, their results may be left unwritten.
 # Thresholds are float64 arrays of that shape too.
 
-from libc.math cimport INFINITY, ceil, fabs, ldexp
+from libc.math cimport INFINITY, fabs, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
@@ -171,12 +171,14 @@ cdef inline double unit(const sample_t* _type) noexcept nogil:
 cdef inline void load_thresholds(const Job* job, const Run* run, sample_t* out) noexcept nogil:
     # The least sample that reaches each threshold. No fixed-point sample reaches 2^30.
     cdef Py_ssize_t x
+    cdef double scaled
     cdef const double* thresholds = <const double*>place(&job.thresholds, run)
     for x in range(run.n):
         if sample_t is double:
             out[x] = thresholds[x]
         else:
-            out[x] = <int32_t>ceil(min(thresholds[x] / unit(out), 2.0**30))
+            scaled = min(thresholds[x] / unit(out), 2.0**30)
+            out[x] = <int32_t>scaled + (<int32_t>scaled < scaled)  # SSE2 has no vector `ceil`
     for x in range(run.n, whole_blocks(run.n)):
         out[x] = 0
 

@@ -75,7 +75,7 @@ class PatternHistograms(Histograms):
         footprints, valid = self.coding.footprints(), PixelSets.of(labelled)
         counted = {footprint: valid.eroded(footprint) for footprint in set(footprints)}
         return [
-            pixels.count(pixels.values(image), len(self.columns) // len(images))
+            pixels.histograms(pixels.values(image), len(self.columns) // len(images))
             for pixels, image in zip(map(counted.__getitem__, footprints), images, strict=True)
         ]
 

@@ -24,7 +24,7 @@ def median_filter(pixels: Array, side: int) -> Array:
     pixels, steps = comparable(pixels), _steps(side)
     rows, columns = pixels.shape
     cells = _RUN_BYTES // pixels.itemsize + kernels.SPARE_CELLS
-    wires = _aligned_zeros(steps[:, 1].max() + 1, cells, pixels.dtype)
+    wires = _aligned_zeros(steps[:, :2].max() + 1, cells, pixels.dtype)
     result = np.empty((rows - side + 1, columns), pixels.dtype)
     kernels.medians(pixels.ravel(), columns, side, steps, wires, result.ravel()[: 1 - side])
     return result[:, : 1 - side]
@@ -53,15 +53,13 @@ class _Network:
 
     def __init__(self, side: int):
         self.side = side
-        self.nodes: dict[tuple[bool, _Value, _Value], int] = {}
+        self.comparisons: dict[tuple[_Value, _Value], int] = {}  # the node of the lesser result
 
     def ordered(self, a: _Value, b: _Value) -> list[_Value]:
         shift = min(a.shift, b.shift)
         inputs = _Value(a.node, a.shift - shift), _Value(b.node, b.shift - shift)
-        return [
-            _Value(self.nodes.setdefault((is_max, *inputs), self.side + len(self.nodes)), shift)
-            for is_max in (False, True)
-        ]
+        lesser = self.comparisons.setdefault(inputs, self.side + 2 * len(self.comparisons))
+        return [_Value(lesser, shift), _Value(lesser + 1, shift)]
 
     def merged(self, a: list[_Value], b: list[_Value]) -> list[_Value]:
         if not a or not b:
@@ -82,7 +80,7 @@ class _Network:
 
 @lru_cache(maxsize=16)
 def _steps(side: int) -> Array:
-    """The nodes that the median needs, in the kernel's form, on few wires."""
+    """The comparisons that the median needs, in the kernel's form, on few wires."""
     network = _Network(side)
     columns = [network.sorted([[_Value(y, x)] for y in range(side)]) for x in range(side)]
     median = network.sorted(columns)[side * side // 2]
@@ -90,11 +88,12 @@ def _steps(side: int) -> Array:
     wires = {median.node: side} | {row: row for row in range(side)}
     free: list[int] = []
     steps = []
-    for (is_max, a, b), node in reversed(network.nodes.items()):
-        if node in wires:
+    for (a, b), lesser in reversed(network.comparisons.items()):
+        if needed := [node for node in (lesser, lesser + 1) if node in wires]:
             for value in (a, b):
                 if value.node not in wires:
                     wires[value.node] = free.pop() if free else len(wires)
-            steps.append((is_max, wires[node], wires[a.node], a.shift, wires[b.node], b.shift))
-            free.append(wires.pop(node))
+            results = wires.get(lesser, -1), wires.get(lesser + 1, -1)
+            steps.append((*results, wires[a.node], a.shift, wires[b.node], b.shift))
+            free += map(wires.pop, needed)
     return np.array(steps[::-1], np.intp)

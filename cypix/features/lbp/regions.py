@@ -56,7 +56,7 @@ class PixelSets(NamedTuple):
         kernels.gather(image.view(np.uint8), image.itemsize, self.runs, values.view(np.uint8))
         return values
 
-    def count(self, codes: Array, bins: int) -> Array:
+    def histograms(self, codes: Array, bins: int) -> Array:
         """Each set's int64 histogram of codes that are laid out as `values` gives them."""
         counts = np.zeros((len(self.first_run) - 1, bins), np.int64)
         kernels.count(codes, self.areas(), counts)

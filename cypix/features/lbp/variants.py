@@ -216,7 +216,7 @@ def _count_with_centre_bit(
 ) -> Array:
     """Each region's counts of the patterns, jointly with `centres >= ` its entry in `means`."""
     is_bright = counted.values(centres) >= means.repeat(counted.areas())
-    return counted.count(_with_centre_bit(counted.values(patterns), is_bright), bins)
+    return counted.histograms(_with_centre_bit(counted.values(patterns), is_bright), bins)
 
 
 def _of_whole_rings(values: Array, ring: Ring, tile: Tile) -> Array:
