@@ -53,6 +53,18 @@ def test_an_interruption_stops_the_groups():
     assert len(groups) == 1
 
 
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "i8", "f2", "f8"])
+def test_more_runs_than_are_listed_at_once(dtype):
+    labels = np.random.default_rng(0).integers(0, 5, (400, 300)).astype(dtype)
+    if labels.dtype.kind == "f":
+        labels[0, :3] = -0.0, np.nan, -7
+    regions = find_regions(labels, labels.shape)
+    assert len(regions.runs) > 2**16
+    assert regions.labels.tolist() == sorted({*np.nan_to_num(labels).flat} - {0})
+    painted = np.append(regions.labels, 0)[regions.numbers()]
+    np.testing.assert_array_equal(painted, np.nan_to_num(labels))
+
+
 def test_bounding_boxes():
     regions = find_regions([[0, 4, 0, 0], [4, 0, 0, 2], [0, 0, 4, 0]], (3, 4))
     assert regions.boxes().tolist() == [[0, 1, 3, 1, 2, 4], [0, 0, 0, 1, 3, 3]]

@@ -83,6 +83,23 @@ def test_a_region_equals_the_image_masked_to_it(path, axes, rng, bins, draw):
         np.testing.assert_array_equal(matrices[row], cypix.glcm(image, mask=inside, **counting))
 
 
+@pytest.mark.parametrize("bins", [32, 255, 256, 257])
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_regions_that_nearly_fill_their_boxes(bins, symmetric):
+    rng = np.random.default_rng(bins)
+    levels = rng.integers(0, bins, (3, 19, 90))
+    labels = np.broadcast_to(np.arange(90) // 45 + 1, levels.shape) * (
+        rng.random(levels.shape) < 0.97
+    )
+    valid = rng.random(levels.shape) < 0.95
+    offsets = [(0, 0, 1), (-1, -1, -1), (1, -1, 2), (-2, 1, 0), (3, 0, 0)]
+    settings = {"bins": bins, "limits": (0, bins), "offsets": offsets, "symmetric": symmetric}
+    matrices = cypix.glcm(levels, labels=labels, mask=valid, volume=True, **settings)
+    for matrix, offset in zip(matrices[1], offsets, strict=True):
+        found = {(i, j): matrix[i, j] for i, j in np.argwhere(matrix)}
+        assert found == twin.count(levels, valid & (labels == 2), offset, symmetric)
+
+
 def test_every_small_width(path):
     rng = np.random.default_rng(0)
     for width in [*range(1, 70), 2049, 4100]:
