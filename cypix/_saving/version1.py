@@ -49,7 +49,7 @@ def upgraded(name: str, settings: dict[str, Any], attributes: dict[str, Any]) ->
     elif name == "PixelClassifier" and fields:
         fields["bank"].settings["per_pixel"] = True
         fields |= _notes(fields) | {"edge_aware": False}
-        fields |= dict.fromkeys(("relighting", "plane_gap", "spans", "blanks"))
+        fields |= dict.fromkeys(("blend", "recipe", "plane_gap", "spans", "blanks"))
     elif name == "TextureClassifier" and fields:
         fields = _texture_classifier(settings, fields | _notes(fields))
     elif name in ("KNeighbors", "ExtendedNeighbors") and fields:

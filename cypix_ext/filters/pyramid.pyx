@@ -1,5 +1,6 @@
 # An undecimated ("a trous") pyramid in float32: its filters, and the responses of each scale.
 # Also built for AVX2.
+# Also built for AVX-512.
 #
 # Taps are `step` pixels apart, and nothing is padded: an output is 2 * step smaller than its input.
 # NaN marks an invalid pixel. It stays NaN, and as a neighbour it takes the centre's value.
@@ -27,8 +28,19 @@ cpdef enum Response:
     RIDGE = 18  # minus the lesser curvature, where it is negative
 
 
-cdef inline float or_centre(float value, float centre) noexcept nogil:
-    return value if value == value else centre
+cdef inline float neighbor(float value, float centre, bint masked) noexcept nogil:
+    return centre if masked and value != value else value
+
+
+cdef bint has_invalid(const float[:, :] image) noexcept nogil:
+    cdef Py_ssize_t y, x
+    cdef int found = 0
+    cdef const float* row
+    for y in range(image.shape[0]):
+        row = &image[y, 0]
+        for x in range(image.shape[1]):
+            found |= row[x] != row[x]
+    return found
 
 
 cdef inline void filter_row(
@@ -41,7 +53,7 @@ cdef inline void filter_row(
         for x in range(n):
             value = centres[x]
             out[x] = half * value + quarter * (
-                or_centre(before[x], value) + or_centre(after[x], value)
+                neighbor(before[x], value, True) + neighbor(after[x], value, True)
             )
     elif kind == MINIMUM:
         for x in range(n):
@@ -69,21 +81,16 @@ def apply_filter(
 
 
 cdef inline void differences_row(
-    const float* centres, Py_ssize_t offset, Py_ssize_t n, float* slopes, float* curvatures,
+    const float* centres, Py_ssize_t offset, bint masked, Py_ssize_t n, float* slopes,
+    float* curvatures,
 ) noexcept nogil:
     cdef Py_ssize_t x
-    cdef float centre
+    cdef float before, after
     for x in range(n):
-        centre = centres[x]
-        slopes[x] = fabsf(
-            or_centre(centres[x + offset], centre) - or_centre(centres[x - offset], centre)
-        )
-    for x in range(n):
-        centre = centres[x]
-        curvatures[x] = (
-            (or_centre(centres[x + offset], centre) - centre)
-            + (or_centre(centres[x - offset], centre) - centre)
-        )
+        before = neighbor(centres[x - offset], centres[x], masked) - centres[x]
+        after = neighbor(centres[x + offset], centres[x], masked) - centres[x]
+        slopes[x] = fabsf(after - before)
+        curvatures[x] = after + before
 
 
 cdef inline void hessian_row(
@@ -133,18 +140,30 @@ cdef inline void response_row(
             out[x] = zero if value < zero else value
 
 
-cdef inline void root_row(float* values, Py_ssize_t n) noexcept nogil:
+cdef inline void root_row(const float* values, Py_ssize_t n, float* out) noexcept nogil:
     cdef Py_ssize_t x
     for x in range(n):
-        values[x] = copysignf(sqrtf(fabsf(values[x])), values[x])
+        out[x] = copysignf(sqrtf(fabsf(values[x])), values[x])
 
 
-cdef inline void add_row(
-    const float* values, float weight, Py_ssize_t n, float* sums,
+cdef inline void add_rows(
+    const float* values, const float* weights, Py_ssize_t count, Py_ssize_t n, float* sums,
 ) noexcept nogil:
-    cdef Py_ssize_t x
-    for x in range(n):
-        sums[x] += weight * values[x]
+    # Four rows at a time, so that the sums are stored less often.
+    cdef Py_ssize_t _, x
+    cdef float a, b, c, d
+    for _ in range(count // 4):
+        a, b, c, d = weights[0], weights[1], weights[2], weights[3]
+        for x in range(n):
+            sums[x] += (a * values[x] + b * values[n + x]) + (
+                c * values[2 * n + x] + d * values[3 * n + x]
+            )
+        values, weights = values + 4 * n, weights + 4
+    for _ in range(count % 4):
+        a = weights[0]
+        for x in range(n):
+            sums[x] += a * values[x]
+        values, weights = values + n, weights + 1
 
 
 def respond(
@@ -154,25 +173,35 @@ def respond(
 ):
     """out[i] = response `responses[i]`, or its signed square root if `rooted`.
 
-    With `weights`, out[k] instead gains the sum over i of weights[k, i] times that.
-    `scratch` has ten rows as long as those of `out`.
+    With `weights`, out[k] instead gains the sum over i of weights[k, i] times that. `scratch` has
+    rows as long as those of `out`: nine, and one for each response.
     """
-    cdef Py_ssize_t y, i, k, n = out.shape[2]
+    cdef Py_ssize_t y, i, n = out.shape[2], count = responses.shape[0]
     cdef Py_ssize_t pitch = image.strides[0] // <Py_ssize_t>sizeof(float)
-    cdef Py_ssize_t[4] offsets = [1, 1 - pitch, -pitch, -1 - pitch]
-    cdef float* values
-    cdef bint weighted = weights is not None
+    cdef Py_ssize_t[4] offsets = [step, (1 - pitch) * step, -pitch * step, (-1 - pitch) * step]
+    cdef float* differences = &scratch[0, 0]
+    cdef float* target
+    cdef const float* centres
+    cdef const float* values
+    cdef bint weighted = weights is not None, masked
     with nogil:
+        masked = has_invalid(image)
         for y in range(out.shape[1]):
+            centres = &image[y + step, step]
             for i in range(4):
-                differences_row(
-                    &image[y + step, step], offsets[i] * step, n, &scratch[i, 0], &scratch[4 + i, 0]
-                )
+                target = differences + i * n
+                if masked:  # a constant gives each case a loop of its own
+                    differences_row(centres, offsets[i], True, n, target, target + 4 * n)
+                else:
+                    differences_row(centres, offsets[i], False, n, target, target + 4 * n)
             hessian_row(&scratch[4, 0], n, &scratch[8, 0])
-            for i in range(responses.shape[0]):
-                values = &scratch[9, 0] if weighted else &out[i, y, 0]
-                response_row(responses[i], &scratch[0, 0], &scratch[8, 0], n, values)
+            for i in range(count):
+                values = target = &scratch[9 + i, 0] if weighted else &out[i, y, 0]
+                if rooted and responses[i] < ABSOLUTE_CURVATURE:
+                    values = differences + responses[i] * n
+                else:
+                    response_row(responses[i], differences, &scratch[8, 0], n, target)
                 if rooted:
-                    root_row(values, n)
-                for k in range(out.shape[0] if weighted else 0):
-                    add_row(values, weights[k, i], n, &out[k, y, 0])
+                    root_row(values, n, target)
+            for i in range(out.shape[0] if weighted else 0):
+                add_rows(&scratch[9, 0], &weights[i, 0], count, n, &out[i, y, 0])

@@ -1,12 +1,13 @@
 # A neural network with one hidden layer: the pieces that train it, and its forward pass.
 # Also built for AVX2.
+# Also built for AVX-512.
 
 from libc.math cimport copysignf, fabsf, sqrtf
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 cdef enum:
-    PIXELS = 64  # go through the network together, so that its layers stay in the first cache
+    PIXELS = 128  # go through the network together, so that its layers stay in the first cache
     ONE = 0x3F800000  # the bits of 1.0
     MANTISSA = 1 << 23
 

@@ -1,32 +1,35 @@
 # One pass of edge-avoiding "a trous" smoothing (Dammertz, Sewtz, Hanika and Lensch 2010).
 # Also built for AVX2.
+# Also built for AVX-512.
 #
 # A line is an axis and all later ones, flattened, so one loop serves each axis of a volume.
 
 cdef enum:
     CHUNK = 512
+    FAR = 1 << 30  # a neighbour whose squared gap is this, or NaN, has no weight
 
 
-cdef inline void similarities(
-    const float[:, :, ::1] guides, Py_ssize_t line, Py_ssize_t start, Py_ssize_t offset,
-    Py_ssize_t n, float* out,
+cdef inline void add_squared_gaps(
+    const float* guide, Py_ssize_t offset, Py_ssize_t n, float* sums,
 ) noexcept nogil:
-    # 1 / (1 + d^2), for the distance d from each pixel to the one at `offset`; 0 if either is NaN,
-    # or past the end of the line.
-    cdef Py_ssize_t first = max(-offset - start, 0), i, x
-    cdef Py_ssize_t end = min(guides.shape[2] - offset - start, n)
-    cdef const float* guide
-    cdef float gap, one = 1, zero = 0
+    cdef Py_ssize_t x
+    cdef float gap
     for x in range(n):
-        out[x] = 0
-    for i in range(guides.shape[0]):
-        guide = &guides[i, line, start]
-        for x in range(first, end):
-            gap = guide[x + offset] - guide[x]
-            out[x] += gap * gap
-    for x in range(first, end):
-        gap = one / (one + out[x])
-        out[x] = gap if gap == gap else zero
+        gap = guide[x + offset] - guide[x]
+        sums[x] += gap * gap
+
+
+cdef inline void weigh(float* before, float* after, Py_ssize_t n, float* own) noexcept nogil:
+    # From b and a, each 1 + a squared gap, to the shares of 1 / b, 1 / a and 2, with one division.
+    cdef Py_ssize_t x
+    cdef float b, a, factor, far = FAR, zero = 0, one = 1, two = 2
+    for x in range(n):
+        b = before[x] if before[x] < far else far  # also for NaN
+        a = after[x] if after[x] < far else far
+        factor = one / (two * (a * b) + (a + b))
+        own[x] = two * (a * b) * factor
+        before[x] = a * factor if b < far else zero
+        after[x] = b * factor if a < far else zero
 
 
 def smooth_along(
@@ -35,33 +38,42 @@ def smooth_along(
 ):
     """Filter each line of (classes, lines, pixels) by (1 2 1), with taps `offset` apart.
 
-    A neighbour counts for less the more it differs from the centre in `guides`, of shape (guides,
-    lines, pixels), where NaN marks an invalid pixel. `shares` must be finite even there.
+    A neighbour counts for 1 / (1 + d^2), at a distance d from the centre in `guides`, of shape
+    (guides, lines, pixels), where NaN marks an invalid pixel. `shares` must be finite there.
     """
     cdef float before[CHUNK]
     cdef float after[CHUNK]
-    cdef float factors[CHUNK]
-    cdef float sums[CHUNK]
-    cdef Py_ssize_t length = shares.shape[2], line, chunk, start, n, k, x
+    cdef float own[CHUNK]
+    cdef Py_ssize_t length = shares.shape[2], line, start, end, n, k, x
     cdef const float* centres
+    cdef const float* lower
+    cdef const float* upper
     cdef float* target
-    cdef float one = 1, two = 2
+    cdef bint has_lower, has_upper
     with nogil:
         for line in range(shares.shape[1]):
-            for chunk in range((length + CHUNK - 1) // CHUNK):
-                start = chunk * CHUNK
-                n = min(length - start, <Py_ssize_t>CHUNK)
-                similarities(guides, line, start, -offset, n, before)
-                similarities(guides, line, start, offset, n, after)
+            start = 0
+            while start < length:
+                # A chunk ends where its pixels gain or lose a neighbour.
+                has_lower, has_upper = start >= offset, start < length - offset
+                end = min(length if has_lower else offset, length - offset if has_upper else length)
+                n = min(end - start, <Py_ssize_t>CHUNK)
                 for x in range(n):
-                    factors[x] = one / (two + (before[x] + after[x]))
+                    before[x] = 1 if has_lower else FAR
+                    after[x] = 1 if has_upper else FAR
+                for k in range(guides.shape[0]):
+                    if has_lower:
+                        add_squared_gaps(&guides[k, line, start], -offset, n, before)
+                    if has_upper:
+                        add_squared_gaps(&guides[k, line, start], offset, n, after)
+                weigh(before, after, n, own)
                 for k in range(shares.shape[0]):
                     centres, target = &shares[k, line, start], &out[k, line, start]
+                    # A missing neighbour has no weight, so the centre can stand in for it.
+                    lower = centres - offset if has_lower else centres
+                    upper = centres + offset if has_upper else centres
                     for x in range(n):
-                        sums[x] = two * centres[x]
-                    for x in range(max(offset - start, 0), n):
-                        sums[x] += before[x] * centres[x - offset]
-                    for x in range(min(length - offset - start, n)):
-                        sums[x] += after[x] * centres[x + offset]
-                    for x in range(n):
-                        target[x] = sums[x] * factors[x]
+                        target[x] = own[x] * centres[x] + (
+                            before[x] * lower[x] + after[x] * upper[x]
+                        )
+                start += n

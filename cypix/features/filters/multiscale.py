@@ -22,6 +22,7 @@ from cypix_ext.filters import pyramid as kernels
 MAX_SCALES = 7
 
 _SHAPES = ("gradient", "greater_curvature", "lesser_curvature")
+_SHAPE_SCALES = 5  # a few images hold too few coarser shapes to learn from
 _TEXTURE_SCALES = 4  # coarser responses are shapes, and are not averaged
 _DEPTH_SCALES, _DEEPEST = 4, 4  # how many scales look across planes, and how many planes away
 
@@ -146,7 +147,8 @@ def _layout(scales: int, detail: str, brightness: bool, depth_scales: int) -> li
     if detail == "colour":
         columns += [Column("detail", s, Kind.CONTRAST) for s in fine]
         return columns + [Column("above_mean", s, Kind.CONTRAST) for s in every[-1:1:-2][:2][::-1]]
-    columns += [Column(name, s, Kind.CONTRAST) for s in range(scales) for name in _SHAPES]
+    shaped = range(min(scales, _SHAPE_SCALES))
+    columns += [Column(name, s, Kind.CONTRAST) for s in shaped for name in _SHAPES]
     columns += [Column("above_mean", s, Kind.CONTRAST) for s in every[3:]]
     for name in ("above_darkest", "below_brightest"):
         columns += [Column(name, s, Kind.CONTRAST) for s in every[2:]]

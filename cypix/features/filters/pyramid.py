@@ -83,7 +83,8 @@ def respond(
     `weights @ responses`.
     """
     step = 1 << scale
-    image, scratch = middle(level, out.shape[1:], step), np.empty((10, out.shape[2]), np.float32)
+    image = middle(level, out.shape[1:], step)
+    scratch = np.empty((9 + len(responses), out.shape[2]), np.float32)
     if weights is not None:
         weights = np.ascontiguousarray(weights, np.float32)
     kernels.respond(image, step, np.array(responses, np.intp), rooted, weights, scratch, out)

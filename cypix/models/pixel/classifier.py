@@ -7,7 +7,7 @@ import numpy as np
 
 from cypix._core.checks import MAX_WINDOW, check_choice, check_flag, check_int, check_window
 from cypix._core.estimator import clone
-from cypix._core.image import Image, as_images, is_batch, one_each, unstacked
+from cypix._core.image import as_images, is_batch, one_each, unstacked
 from cypix._core.labels import Unlabeled, blank_values
 from cypix._core.results import COLUMNS, PLANES, ROWS, Output
 from cypix._core.snapshots import atomic_fit, on_snapshot
@@ -26,7 +26,8 @@ from cypix.models.pixel.lighting import described
 from cypix.models.pixel.prediction import Predictor
 from cypix.models.pixel.rules import Parts, rule_for
 from cypix.models.pixel.scoring import Scorer
-from cypix.models.pixel.smoothing import Smoothing
+from cypix.models.pixel.smoothing import BLENDED_WINDOWS, Smoothing
+from cypix.models.pixel.training import Recipe
 
 
 class PixelClassifier(ImageModel):
@@ -77,7 +78,8 @@ class PixelClassifier(ImageModel):
     classifier_: Any
     smoothing_: int
     edge_aware_: bool
-    relighting_: float | None
+    blend_: Array | None  # see `Smoothing`
+    recipe_: list[float] | None  # the fields of the default rule's `Recipe`
     means_: Array  # of the features in training, which stand in for undefined ones
     plane_gap_: float | None  # in volumes, the distance between planes in pixels
     spans_: Array | None  # the range of each band in training, if the features depend on gain
@@ -86,8 +88,8 @@ class PixelClassifier(ImageModel):
     _kind = "pixel_classifier"
     _saved = (
         *ImageModel._saved,
-        *("bank", "means", "classifier", "smoothing", "edge_aware", "relighting", "plane_gap"),
-        *("spans", "blanks"),
+        *("bank", "means", "classifier", "smoothing", "edge_aware", "blend", "plane_gap"),
+        *("recipe", "spans", "blanks"),
     )
 
     def __init__(
@@ -152,11 +154,11 @@ class PixelClassifier(ImageModel):
         if settings.features is not None:
             fitted = fit_given(examples, settings, warm, progress)
         else:
-            kept = self._kept_choices(settings, checked) if warm else None
+            kept = self._kept_choices(settings, examples) if warm else None
             fitted = fit_default(examples, settings, kept, progress)
         self.bank_, self.classifier_, self.classes_, self.means_ = fitted.parts
-        self.smoothing_, self.edge_aware_, self.plane_gap_ = fitted.smoothing
-        self.relighting_, self.blanks_ = fitted.relighting, blank_values(unlabeled)
+        self.smoothing_, self.edge_aware_, self.plane_gap_, self.blend_ = fitted.smoothing
+        self.recipe_, self.blanks_ = fitted.recipe and list(fitted.recipe), blank_values(unlabeled)
         ignores_gain = all(feature.ignores_gain for feature in self.bank_.features)
         self.spans_ = None if ignores_gain else np.nan_to_num(examples.spans)
         self._forget_notes(fitted.held_out)
@@ -164,6 +166,11 @@ class PixelClassifier(ImageModel):
         if progress:
             progress(1.0)
         return self
+
+    @property
+    def relighting_(self) -> float | None:
+        """How much other lighting the default rule learned, from 0 to 1; None for given features."""
+        return Recipe(*self.recipe_).relighting if self.recipe_ else None
 
     @property
     def features_(self) -> list[Any]:
@@ -305,10 +312,10 @@ class PixelClassifier(ImageModel):
             None if self.spacing is None else check_spacing(self.spacing),
         )
 
-    def _kept_choices(self, settings: Settings, images: Sequence[Image]) -> Choices | None:
+    def _kept_choices(self, settings: Settings, examples: Examples) -> Choices | None:
         """The last fit's choices, if it made any, and for these settings and this kind of image."""
-        bank, smoothing = self.bank_, self._smoothing()
-        if self.relighting_ is None:
+        bank, smoothing, images = self.bank_, self._smoothing(), examples.images
+        if self.recipe_ is None:
             return None
         uses_levels = bank.features[0].get_params()["brightness"]
         suits = (
@@ -318,11 +325,12 @@ class PixelClassifier(ImageModel):
             and uses_levels == (settings.brightness != "relative")
             and not (settings.brightness == "absolute" and self.relighting_)
             and (smoothing.edge_aware or settings.smoothing is not None)
+            and (self.blend_ is None or np.array_equal(self.classes_, examples.classes))
         )
-        return Choices(bank, self.relighting_, smoothing) if suits else None
+        return Choices(bank, Recipe(*self.recipe_), smoothing) if suits else None
 
     def _smoothing(self) -> Smoothing:
-        return Smoothing(_check_smoothing(self.smoothing_), self.edge_aware_, self.plane_gap_)
+        return Smoothing(_check_smoothing(self.smoothing_), self.edge_aware_, self.plane_gap_, self.blend_)
 
     def _predictor(self) -> Predictor:
         parts = Parts(self.bank_, self.classifier_, self.classes_, self.means_)
@@ -382,6 +390,8 @@ class PixelClassifier(ImageModel):
             choices["Brightness"] = "absolute and relative" if uses_levels else "relative"
             choices["Lighting"] = described(self.relighting_)
         window = f"{self.smoothing_} pixels" + ", edge-aware" * self.edge_aware_
+        if self.blend_ is not None:
+            window = f"a learned blend of windows up to {window}"
         return choices | {"Smoothing": window if self.smoothing_ > 1 else "none"}
 
     def _check_state(self) -> None:
@@ -399,8 +409,10 @@ class PixelClassifier(ImageModel):
         expect(self, "plane_gap_", (self.plane_gap_ is not None) == bank.volume)
         if bank.volume:
             stored_number(self, "plane_gap_", float, 1e-60, 1e60)
-        if self.relighting_ is not None:
-            stored_number(self, "relighting_", float, 0, 1)
+        expect(self, "recipe_", not self.recipe_ or all(0 <= x <= 1 for x in Recipe(*self.recipe_)))
+        if self.blend_ is not None:
+            count = len(self.classes_)
+            stored_array(self, "blend_", "float32", (count, count * len(BLENDED_WINDOWS) + 1))
         if self.spans_ is not None:
             stored_array(self, "spans_", "float64", (len(bank.learned),), low=0)
 

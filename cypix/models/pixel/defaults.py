@@ -1,37 +1,37 @@
-"""What `PixelClassifier()` chooses from its training data: see docs/segmentation.md."""
+"""The features and the smoothing that `PixelClassifier()` chooses for its training data."""
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from cypix._core.image import Tile, around, relative
+from cypix._core.image import Tile, relative
 from cypix._core.points import at_places
 from cypix._core.preparation import FeatureLike, Learned
-from cypix._core.tiles import Cost, sharing_validity
+from cypix._core.tiles import Cost
 from cypix._core.types import Array, Points
 from cypix.features._bank import HUGE_VALUES, Bank, shared_pixel_type
 from cypix.features._mixing import learn_mixing
 from cypix.features.filters.energy import TextureEnergy
 from cypix.features.filters.multiscale import Multiscale
 from cypix.models.pixel.examples import Examples
-from cypix.models.pixel.holdout import Fold, balanced_error
-from cypix.models.pixel.labels import class_image
-from cypix.models.pixel.rules import Rule, winners
+from cypix.models.pixel.prediction import Predictor
+from cypix.models.pixel.rules import Rule
 from cypix.models.pixel.sample import Sample
-from cypix.models.pixel.smoothing import Smoothing
-from cypix.models.pixel.training import Trainer
+from cypix.models.pixel.smoothing import Smoothing, learn_blend
+from cypix.models.pixel.training import PRIOR_POWER
 
 _MOST_SCALES = 6  # they reach 63 pixels; a seventh gained nothing
 _WIDEST_TEXTURE = 31
 _COLOUR_COMPONENTS = 3  # later components are described by their levels alone
 
-# Relighting may always cost the first of these shares of held-out pixels, and the second at most.
-_TOLERANCES = 0.005, 0.04
+MANY_BANDS = 16  # more come from a spectrometer, whose values are calibrated and say enough
 
-_PATCHES, _PATCH_HALF = 12, 32
 _WIDEST_SMOOTHING = 63
+_SMOOTHED_PIXELS = 16_384  # on which the smoothing is chosen
+_WASHED_AWAY = 0.005  # the share of the strokes' pixels that smoothing may cost
+_MOST_BLENDED = 16  # classes; a blend has a weight for each pair
 
 
 def choose_bank(
@@ -55,7 +55,7 @@ def choose_bank(
         Multiscale(scales, brightness=brightness != "relative", spacing=spacing),
         TextureEnergy(min(2**scales - 1, _WIDEST_TEXTURE)),
     ]
-    learned: list[list[Learned | None]] = [[{}, {}]]
+    learned: list[list[Learned | None]] = [[{"detail": "colour"} if bands > MANY_BANDS else {}, {}]]
     for component in range(1, bands):
         detail = "colour" if component < _COLOUR_COMPONENTS else "level"
         learned.append([{"detail": detail} if component < mixing.shape[1] - 1 else None, None])
@@ -68,69 +68,39 @@ def _values(tiles: Sequence[Tile], points: Points) -> Array:
     return np.transpose([tile.pixels[tile.core][points] for tile in tiles])
 
 
-class Trial(NamedTuple):
-    """A strength of relighting, and the classes that it gave to each fold's held-out pixels."""
-
-    relighting: float
-    found: list[Array]
-
-    @classmethod
-    def of(cls, trainer: Trainer, folds: Sequence[Fold], relighting: float) -> "Trial":
-        """Cross-validate one strength."""
-        found = [
-            trainer.train(relighting, fold.trained)
-            .predict_proba(trainer.columns[:, fold.predicted].T)
-            .argmax(axis=1)
-            for fold in folds
-        ]
-        return cls(relighting, found)
-
-
-def choose_relighting(trainer: Trainer, sample: Sample, folds: Sequence[Fold]) -> Trial:
-    """Learn other lighting too, as far as held-out pixels bear it.
-
-    A few images cannot show how much the lighting will change, so some held-out error is accepted.
-    If much more is lost, the classes differ in little but brightness or contrast.
-    """
-    if not folds:
-        return Trial(0.0, [])
-    relit = Trial.of(trainer, folds, 1.0)
-    error = balanced_error(sample, folds, relit.found)
-    if error <= _TOLERANCES[0]:
-        return relit
-    plain = Trial.of(trainer, folds, 0.0)
-    least = balanced_error(sample, folds, plain.found)
-    tolerance = min(_TOLERANCES[0] + least, _TOLERANCES[1])
-    if error - least <= tolerance:
-        return relit
-    # The cost grows about as the square of the strength.
-    strength = math.floor(10 * tolerance / (error - least)) / 10
-    return Trial.of(trainer, folds, strength) if strength else plain
-
-
 def choose_smoothing(
-    examples: Examples, sample: Sample, rule: Rule, plane_gap: float | None
+    examples: Examples, sample: Sample, rule: Rule, plane_gap: float | None, is_dense: bool
 ) -> Smoothing:
-    """The edge-aware window that best keeps the labels of some patches of the training images."""
-    widest = Smoothing(_WIDEST_SMOOTHING, True, plane_gap)
-    count, axes = len(examples.classes), len(widest.halves)
-    margin = (min(widest.halves[0], 2), *widest.halves[1:]) if axes == 3 else widest.halves
-    halo = [a + b for a, b in zip(margin, rule.bank.cost().halo, strict=True)]
-    confusion = np.zeros((_WIDEST_SMOOTHING.bit_length(), count, count))
-    for image, *centre in sample.thinned(math.ceil(_PATCHES / count)).places[:_PATCHES].tolist():
-        labels = examples.labels[image]
-        halves = (0, _PATCH_HALF, _PATCH_HALF)[-axes:]
-        core = around(tuple(slice(at, at + 1) for at in centre), halves, labels.shape)
-        tiles = sharing_validity([band.read(core, halo) for band in examples.images[image].bands])
-        truth = class_image(examples.indices[image], labels.read(core, halo), tiles[0].valid)
-        grown = [tile.grown(*margin) for tile in rule.bank.mixed(tiles)]
-        inner, labelled = relative(tiles[0].core, grown[0].core), truth > 0
-        shares = np.nan_to_num(rule.shares(grown), copy=False)
-        for counts, smoothed in zip(confusion, widest.passes(shares, grown), strict=True):
-            np.add.at(counts, (truth[labelled] - 1, winners(smoothed[:, *inner])[labelled]), 1)
-    hits = confusion.diagonal(axis1=1, axis2=2)
-    overlaps = (hits / np.maximum(confusion.sum(axis=1) + confusion.sum(axis=2) - hits, 1)).mean(
-        axis=1
-    )
-    best = int(np.flatnonzero(overlaps >= overlaps.max() - 0.002)[-1])
-    return widest._replace(side=2 ** (best + 1) - 1)
+    """The edge-aware smoothing that suits the labelled pixels.
+
+    Dense labels show what each window is worth to each class, so a blend of them is learned.
+    Strokes show only when a window starts to wash them away, so the widest before that is taken.
+    """
+    widest, count = Smoothing(_WIDEST_SMOOTHING, True, plane_gap), len(examples.classes)
+    sample = sample.thinned(_SMOOTHED_PIXELS // count + 1)
+    cost = Predictor(rule, widest).cost(labels=False)
+    windows = at_places(
+        [image.bands for image in examples.images],
+        sample.places,
+        functools.partial(_under_each_window, rule, widest),
+        _WIDEST_SMOOTHING.bit_length() * count,
+        cost,
+        examples.workers,
+    ).T.reshape(-1, count, len(sample.classes))
+    sizes = np.bincount(sample.classes)
+    if is_dense and count <= _MOST_BLENDED:
+        weights = (examples.counts**PRIOR_POWER / sizes)[sample.classes]
+        return widest._replace(blend=learn_blend(windows, sample.classes, weights))
+    recalls = np.array([np.bincount(sample.classes, w.argmax(0) == sample.classes) for w in windows])
+    kept = (recalls / sizes).mean(axis=1)
+    doublings = int(np.flatnonzero(kept >= kept.max() - _WASHED_AWAY)[-1])
+    return widest._replace(side=2 ** (doublings + 1) - 1)
+
+
+def _under_each_window(
+    rule: Rule, widest: Smoothing, tiles: Sequence[Tile], points: Points
+) -> Array:
+    grown = [tile.grown(*widest.halves) for tile in rule.bank.mixed(tiles)]
+    inner = relative(tiles[0].core, grown[0].core)
+    passes = widest.passes(rule.shares(grown), grown)
+    return np.concatenate([shares[:, *inner][:, *points] for shares in passes]).T

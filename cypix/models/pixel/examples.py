@@ -89,6 +89,13 @@ class Examples:
         labels = LabelImage(Band(np.broadcast_to(np.uint8(1), image.shape)), {}, {}, True)
         return cls([image], [labels], None, workers)
 
+    def are_dense(self, sample: Sample) -> bool:
+        """Whether the labels cover most of the pictures, or of the planes, that have any."""
+        planes = np.unique(sample.places[:, :-2], axis=0)
+        area = sum(math.prod(self.images[i].shape[-2:]) for i in planes[:, 0].tolist())
+        valid_share = self.pixels / sum(math.prod(image.shape) for image in self.images)
+        return bool(self.counts.sum() > area * valid_share / 2)
+
     def scan(
         self,
         compute: Callable[..., Result],

@@ -19,7 +19,8 @@ from cypix.models.pixel.lighting import Layout
 from cypix.models.pixel.rules import Parts, offers, rule_for
 from cypix.models.pixel.sample import Sample
 from cypix.models.pixel.smoothing import Smoothing
-from cypix.models.pixel.training import Trainer
+from cypix.models.pixel.training import Recipe, Trainer
+from cypix.models.pixel.trials import Trial, choose_recipe
 
 _TABLE_CELLS = 2**22  # of the default features' table, however many classes there are
 _FEWEST_A_CLASS = 100  # pixels that each class keeps nevertheless
@@ -49,16 +50,16 @@ class Choices(NamedTuple):
     """What a default fit chooses, and a warm start keeps."""
 
     bank: Bank
-    relighting: float
+    recipe: Recipe
     smoothing: Smoothing
 
 
 class Fitted(NamedTuple):
-    """The outcome of a fit. `relighting` is None if the features were given."""
+    """The outcome of a fit. `recipe` is None if the features were given."""
 
     parts: Parts
     smoothing: Smoothing
-    relighting: float | None
+    recipe: Recipe | None
     held_out: Report
 
 
@@ -99,42 +100,45 @@ def fit_default(
         classes,
         examples.counts,
         Layout.of(bank),
-        is_sparse=2 * examples.counts.sum() < examples.pixels,
+        examples.are_dense(sample),
     )
     if kept:
-        relighting, report = kept.relighting, _untested(examples)
-    elif settings.classifier is not None:
-        relighting = 0.0
-        report = _held_out(examples, bank, settings.classifier, sample, values)
+        recipe, report = kept.recipe, _untested(examples)
     else:
-        relighting, report = _relighting(examples, settings.brightness, bank, sample, trainer)
+        recipe, report = _tried(examples, settings.brightness, bank, sample, trainer)
     if progress:
         progress(0.8)
 
-    parts = Parts(bank, trainer.train(relighting), classes, values.mean(axis=0))
+    parts = Parts(bank, trainer.rule(recipe), classes, values.mean(axis=0))
     if settings.smoothing is not None:
         smoothing = Smoothing(settings.smoothing, False, settings.plane_gap)
     elif kept:
         smoothing = kept.smoothing
     else:
-        smoothing = defaults.choose_smoothing(examples, sample, rule_for(parts), settings.plane_gap)
+        # A blend suits only the rule that it was learned on, so a given classifier gets none.
+        blends = trainer.is_dense and settings.classifier is None
+        rule = rule_for(parts)
+        smoothing = defaults.choose_smoothing(examples, sample, rule, settings.plane_gap, blends)
     if settings.classifier is not None:
+        if not kept:
+            report = _held_out(examples, bank, settings.classifier, sample, values)
         settings.classifier.fit(values, classes[sample.classes])
         parts = parts._replace(classifier=settings.classifier)
-    return Fitted(parts, smoothing, relighting, report)
+    return Fitted(parts, smoothing, recipe, report)
 
 
-def _relighting(
+def _tried(
     examples: Examples, brightness: str, bank: Bank, sample: Sample, trainer: Trainer
-) -> tuple[float, Report]:
-    """The strength of relighting, and the held-out report of the rule with that strength."""
-    folds = holdout.make_folds(sample, bank.cost().halo, cut_strokes=brightness != "absolute")
-    if brightness == "absolute":
-        trial = defaults.Trial.of(trainer, folds, 0.0)
+) -> tuple[Recipe, Report]:
+    """The recipe of the default rule, and its held-out report."""
+    folds = holdout.make_folds(sample, bank.cost().halo, cut_strokes=True)
+    has_spectra = len(bank.learned) > defaults.MANY_BANDS
+    if brightness == "absolute" or (brightness == "auto" and has_spectra):
+        trial = Trial.of(trainer, folds, 0.0)
     else:
-        trial = defaults.choose_relighting(trainer, sample, folds)
+        trial = choose_recipe(trainer, folds)
     report = holdout.report(examples.classes, examples.counts, sample, folds, trial.found)
-    return trial.relighting, report
+    return trial.recipe, report
 
 
 def _held_out(

@@ -83,15 +83,6 @@ def _near(places: Array, held: Array, reach: Sequence[int]) -> Array:
     return np.isfinite(distances)
 
 
-def balanced_error(sample: Sample, folds: Sequence[Fold], found: Sequence[Array]) -> float:
-    """The mean of the classes' error rates over all predicted pixels; 0 if there are none."""
-    if not folds:
-        return 0.0
-    truth = np.concatenate([sample.classes[fold.predicted] for fold in folds])
-    sizes, errors = np.bincount(truth), np.bincount(truth, np.concatenate(found) != truth)
-    return float(np.mean(errors[sizes > 0] / sizes[sizes > 0]))
-
-
 def report(
     classes: Array, counts: Array, sample: Sample, folds: Sequence[Fold], found: Sequence[Array]
 ) -> Report:

@@ -13,8 +13,8 @@ from cypix.features.filters.multiscale import Kind
 
 # Standard deviations at full strength.
 GAIN = 0.2  # of the logarithm of the whole image's gain
-_OFFSET = 0.3  # of each component's offset, in its own standard deviations
-_CONTRAST = 0.25  # of the logarithm of the gain of contrasts alone, as haze or staining change it
+_OFFSET = 0.5  # of each component's offset, in its own standard deviations
+_CONTRAST = 0.15  # of the logarithm of the gain of contrasts alone, as haze or staining change it
 _SHARPNESS = 0.3  # the same for the finest contrasts alone, as focus and noise change them
 _TEXTURE_GAIN = 0.1  # as `GAIN`, for texture energies
 

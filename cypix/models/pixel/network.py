@@ -1,6 +1,7 @@
 """The default classifier of pixels: a small neural network beside a linear rule."""
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -18,8 +19,9 @@ from cypix_ext.segment import network as kernels
 _BATCH = 256
 _LEARNING_RATE = 0.02  # at the start; it falls to 0 in a straight line
 _WEIGHT_DECAY = 1e-3
+_LOGISTIC_STEPS, _LOGISTIC_PACE, _LOGISTIC_DECAY = 100, 15, 1e-4  # it is convex, and can hurry
 _KNEE = 0.15  # a value is compressed past this share of its column's mean size
-_SCALING_ROWS = 4_096
+_SCALING_ROWS = 2_048
 _FAMILIAR_SHARE = 0.99  # of the training rows, which keep their whole confidence
 _LEAST_FAMILIARITY = 0.01  # keeps the order of the classes' probabilities
 
@@ -62,7 +64,7 @@ class NeuralNetwork(Classifier):
         *("precisions", "familiar", "coef", "intercept"),
     )
 
-    def __init__(self, units: int = 24, *, steps: int = 300, noise: float = 0.8):
+    def __init__(self, units: int = 16, *, steps: int = 240, noise: float = 0.8):
         self.units = units
         self.steps = steps
         self.noise = noise
@@ -122,18 +124,24 @@ class NeuralNetwork(Classifier):
         for band, measure, span in bank:
             if span.start in self.inputs_:
                 measure.of_windows(tiles[band], planes[end : (end := end + len(measure.columns))])
-            else:
+            elif self.coef_[:, span].any():
                 others.append((tiles[band], measure, self.coef_[:, span]))
         planes = planes.reshape(len(planes), -1)
-        scores = product(self.coef_[:, self.inputs_], planes)
+        linear = np.flatnonzero(self.coef_[:, self.inputs_].any(axis=0))
+        scores = product(self.coef_[:, self.inputs_[linear]], planes[linear])
         by_pixel = np.moveaxis(scores.reshape(classes, *shape), 0, -1)
         for tile, measure, weights in others:
-            shared: dict[Hashable, Any] = {}
             means = np.zeros(weights.shape[1])
             # Scores matter only as differences, which saves one class's share of the work.
             differences = np.subtract(weights[1:], weights[0], dtype=np.float64)
-            measure.add_scores(tile, differences, means, by_pixel[..., 1:], shared)
+            measure.add_scores(tile, differences, means, by_pixel[..., 1:], {})
         return self._shares(planes, scores).reshape(classes, *shape)
+
+    def _scores(self, columns: Array) -> Array:
+        """The log odds of the network alone, as (classes, rows), for float32 (columns, rows)."""
+        scores = np.repeat(self.intercept_[:, None], columns.shape[1], axis=1)
+        self._forward(np.ascontiguousarray(columns[self.inputs_]), scores)
+        return scores
 
     def _shares(self, values: Array, scores: Array) -> Array:
         """Turn linear `scores` into probabilities, in place, given the hidden layer's inputs."""
@@ -173,6 +181,8 @@ class NeuralNetwork(Classifier):
 
 def product(left: Array, right: Array) -> Array:
     """`left @ right` in float32, summed in an order that is the same on every CPU."""
+    if not len(right):
+        return np.zeros((len(left), right.shape[1]), np.float32)
     out = np.empty((len(left), right.shape[1]), np.float32)
     kernels.multiply(left, np.ascontiguousarray(right), out)
     return out
@@ -214,23 +224,49 @@ def _train(
     jitter = (rng.random((inputs, 8 * batch), np.float32) - 0.5) * np.float32(noise * np.sqrt(12))
     x, active = np.ones((inputs + 1, batch), np.float32), np.ones((units + 1, batch), np.float32)
     starts, shifts = (rng.integers(end - batch + 1, size=steps) for end in (rows, 8 * batch))
-    pixels, mean_debt, square_debt = np.arange(batch), 1.0, 1.0
-    for step, (start, shift) in enumerate(zip(starts.tolist(), shifts.tolist(), strict=True)):
-        checkpoint()
+    targets = np.eye(classes, dtype=np.float32)
+    for rate, start, shift in zip(_rates(steps), starts.tolist(), shifts.tolist(), strict=True):
         np.add(values[:, start : start + batch], jitter[:, shift : shift + batch], out=x[:-1])
         np.maximum(product(hidden, x), 0, out=active[:-1])
         errors = product(output, active)
         kernels.softmax(errors)
-        errors[indices[start : start + batch], pixels] -= 1
+        errors -= targets.take(indices[start : start + batch], axis=1)
         errors /= np.float32(batch)
         blame = product(output[:, :-1].T, errors) * (active[:-1] > 0)
-        gradients[:split] = product(blame, x.T).ravel()
+        gradients[:split] = product(x, blame.T).T.ravel()
         gradients[split:] = product(errors, active.T).ravel()
-        # Adam's running means start from 0, and are corrected for what they still lack.
-        mean_debt, square_debt = 0.9 * mean_debt, 0.99 * square_debt
-        rate = _LEARNING_RATE * (1 - step / steps) * np.sqrt(1 - square_debt) / (1 - mean_debt)
         kernels.adam_step(gradients, rate, _WEIGHT_DECAY, state)
     return hidden, output
+
+
+def logistic_regression(values: Array, indices: Array, weights: Array, start: Array) -> Array:
+    """A row (*weights, intercept) for each class, for float32 (inputs, rows) and rows' `weights`.
+
+    Training begins from the weights `start`, and sees every row in every step.
+    """
+    centres = values.mean(axis=1, dtype=np.float64).astype(np.float32)
+    x = np.concatenate([values - centres[:, None], np.ones((1, len(indices)), np.float32)])
+    rows, shares = np.ascontiguousarray(x.T), (weights / weights.sum()).astype(np.float32)
+    state = np.zeros((3, len(start) * len(x)), np.float32)
+    rule = state[0].reshape(len(start), -1)
+    rule[:, :-1] = start
+    targets = np.eye(len(start), dtype=np.float32)[:, indices]
+    for rate in _rates(_LOGISTIC_STEPS):
+        errors = product(rule, x)
+        kernels.softmax(errors)
+        gradients = product((errors - targets) * shares, rows)
+        kernels.adam_step(gradients.ravel(), _LOGISTIC_PACE * rate, _LOGISTIC_DECAY, state)
+    rule[:, -1] -= (rule[:, :-1] * centres).sum(axis=1)
+    return rule.copy()
+
+
+def _rates(steps: int) -> Iterator[float]:
+    """Adam's rate for each step. Its running means start from 0, and are corrected for that."""
+    mean_lack, square_lack = 1.0, 1.0
+    for step in range(steps):
+        checkpoint()
+        mean_lack, square_lack = 0.9 * mean_lack, 0.99 * square_lack
+        yield _LEARNING_RATE * (1 - step / steps) * math.sqrt(1 - square_lack) / (1 - mean_lack)
 
 
 def _distance_layer(values: Array, indices: Array, classes: int) -> tuple[Array, Array]:

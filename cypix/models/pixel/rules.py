@@ -23,6 +23,7 @@ from cypix.models.pixel.signs import label_by_sign
 
 # Rough time for an unknown classifier to label a row, before and for each column.
 _ROW_NANOSECONDS, _CELL_NANOSECONDS = 10_000, 500
+_PLANE_BYTES = 200  # a pixel, for the planes of the default features
 _ROWS_AT_ONCE = 8_192  # that an unknown classifier is asked for, so that Ctrl-C is prompt
 
 
@@ -105,7 +106,7 @@ class PlanesRule(Rule):
 
     def shares(self, tiles: Sequence[Tile]) -> Array:
         shares = np.empty((len(self.classes), *tiles[0].shape), np.float32)
-        for box in blocks(tiles[0].shape, 2 * self.bank.width() + 8 * len(self.classes)):
+        for box in blocks(tiles[0].shape, _PLANE_BYTES):
             checkpoint()
             shares[:, *box] = self.classifier._of_tiles(self.bank, narrowed(tiles, box))
         return shares

@@ -1,7 +1,7 @@
 """Averaging class probabilities over a window: plainly, or between similar pixels only."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,14 @@ from cypix._core.image import Tile, relative
 from cypix._core.types import Array, Box
 from cypix._core.window_scores import window_sums
 from cypix.features.filters.pyramid import filtered, padded
+from cypix.models.pixel.network import logistic_regression, product
+from cypix_ext.segment import network
 from cypix_ext.segment import smoothing as kernels
 
+BLENDED_WINDOWS = (0, 2, 4, 5)  # by their doublings: the sides 1, 7, 31 and 63
+
 _GUIDES = 3  # the first components of the bands, whose differences stop edge-aware smoothing
-_EDGE_HEIGHT = 1.0  # in spreads within classes; a neighbour this different counts for half
+_EDGE_HEIGHT = 0.5  # in spreads within classes; a neighbour this different counts for half
 _UNIT = 2.0**30  # a probability of 1, in the whole numbers that a box filter sums exactly
 
 
@@ -24,11 +28,14 @@ class Smoothing(NamedTuple):
         side: Its odd side in pixels; 1 is no smoothing. If `edge_aware`, 1 less than a power of 2.
         edge_aware: Whether neighbours count for less, the farther and the less alike they are.
         plane_gap: In a volume, the distance between planes in pixels.
+        blend: If `edge_aware`, the weights of a logistic regression that gives the final
+            probabilities from the square roots of those under several windows, and a constant.
     """
 
     side: int = 1
     edge_aware: bool = False
     plane_gap: float | None = None
+    blend: Array | None = None
 
     @property
     def halves(self) -> tuple[int, ...]:
@@ -43,11 +50,12 @@ class Smoothing(NamedTuple):
     def apply(self, shares: Array, tiles: Sequence[Tile], core: Box) -> Array:
         """Smooth (classes, *shape), which covers the cores of `tiles`, and cut out `core`."""
         inner = relative(core, tiles[0].core)
-        if tiles[0].valid is not None:
-            shares[:, ~tiles[0].valid[tiles[0].core]] = 0
+        if self.blend is not None:
+            return _blended(self.blend, (each[:, *inner] for each in self.passes(shares, tiles)))
         if self.edge_aware:
             *_, smoothed = self.passes(shares, tiles)
             return smoothed[:, *inner]
+        _clear_invalid(shares, tiles[0])
         votes = np.multiply(np.moveaxis(shares, 0, -1), _UNIT, order="C", dtype=np.float64)
         np.rint(votes, out=votes)
         if self.plane_gap is None:
@@ -61,6 +69,7 @@ class Smoothing(NamedTuple):
 
     def passes(self, shares: Array, tiles: Sequence[Tile]) -> Iterator[Array]:
         """Yield `shares` under edge-aware windows of sides 1, 3, 7 and so on, each overwritten."""
+        _clear_invalid(shares, tiles[0])
         yield shares
         guides = _guides(tiles[:_GUIDES])
         shares, spare = np.ascontiguousarray(shares, np.float32), np.empty(shares.shape, np.float32)
@@ -79,6 +88,36 @@ class Smoothing(NamedTuple):
 
     def _plane_step(self, scale: int) -> int:
         return round((1 << scale) / max(self.plane_gap or 1, 1))
+
+
+def learn_blend(windows: Array, indices: Array, weights: Array) -> Array:
+    """A `Smoothing.blend`, from probabilities of shape (windows, classes, pixels).
+
+    This is one round of auto-context (Tu and Bai 2010). A thin class learns to trust the narrow
+    windows, and a broad one the wide.
+    """
+    roots = np.sqrt(windows[list(BLENDED_WINDOWS)].astype(np.float32))
+    classes = windows.shape[1]
+    start = np.tile(np.eye(classes), len(BLENDED_WINDOWS))
+    return logistic_regression(roots.reshape(-1, len(indices)), indices, weights, start)
+
+
+def _blended(blend: Array, windows: Iterable[Array]) -> Array:
+    classes = len(blend)
+    scores, shape = blend[:, -1:], (classes,)
+    for doublings, shares in enumerate(windows):
+        if doublings in BLENDED_WINDOWS:
+            first, shape = classes * BLENDED_WINDOWS.index(doublings), shares.shape
+            roots = np.sqrt(shares, dtype=np.float32, order="C").reshape(classes, -1)
+            part = product(blend[:, first : first + classes], roots)
+            scores = np.add(part, scores, out=part)
+    network.softmax(scores)
+    return scores.reshape(shape)
+
+
+def _clear_invalid(shares: Array, tile: Tile) -> None:
+    if tile.valid is not None:
+        shares[:, ~tile.valid[tile.core]] = 0
 
 
 def _guides(tiles: Sequence[Tile]) -> Array:

@@ -1,8 +1,8 @@
-"""Training the default rule: a neural network, with linear discriminants added to its scores.
+"""Training the default rule: a neural network, with two linear discriminants added to its scores.
 
-The network finds shapes and combinations. The discriminants are steadier where few strokes must
-stand for a class, and put a border midway between two classes. Their scores are log odds, so one
-that separates the classes by a wide margin decides alone, and one that cannot adds little.
+The network finds shapes and combinations. The discriminants, one on texture energies and one on the
+pixel's own values, put a border midway between two classes, although strokes show no borders. So
+where one of them tells the classes apart as well as the network does, it gets a large say.
 """
 
 from typing import NamedTuple
@@ -16,25 +16,44 @@ from cypix.features.filters.multiscale import Kind
 from cypix.models.pixel.lighting import Layout, relight
 from cypix.models.pixel.network import NeuralNetwork, balanced_rows
 
-_ROWS = 16_384  # relit pixels that the rule learns from, unless there are many classes
-_ROWS_A_CLASS = 256
-_LINEAR_ROWS = 8_192
-_PRIOR_POWER = 0.5  # of each class's share; at 1, small classes would shrink and lose overlap (IoU)
-_UNITS = 24
-_STEPS = 300
-_NOISE = (0.8, 0.5)
+PRIOR_POWER = 0.75  # of each class's share; at 1, small classes shrink and lose overlap (IoU)
+
+_ROWS_A_STEP = 64  # relit pixels to draw for each step of training, which sees each about 4 times
+_LINEAR_ROWS = 4_096  # of them fit the discriminants
+_ROWS_A_CLASS = 128  # are drawn at least
+_UNITS_A_CLASS, _FEWEST_UNITS, _MOST_UNITS = 4, 16, 64
+_SHRINKAGE = 0.03
+
+# Steps and input noise. Strokes show little of each class, so they are learned more loosely.
+_FROM_STROKES, _FROM_DENSE_LABELS = (240, 0.8), (800, 0.3)
 
 
-class _Discriminant(NamedTuple):
-    """How much a linear discriminant's scores count, and the shrinkage of its covariance."""
+class Recipe(NamedTuple):
+    """The strength of relighting, from 0 to 1, and how much each discriminant's scores count."""
 
-    weight: float
-    shrinkage: float
+    relighting: float
+    texture: float
+    pixel: float
 
 
-_ON_TEXTURE = _Discriminant(0.2, 0.05)
-_ON_CONTEXT = _Discriminant(0.15, 0.1)
-_ON_PIXEL = _Discriminant(0.2, 0.02)
+class Members(NamedTuple):
+    """The trained parts of a rule. A discriminant is a row (*weights, intercept) for each class."""
+
+    network: NeuralNetwork
+    texture: Array
+    pixel: Array
+
+    def scores(self, columns: Array) -> Array:
+        """Each member's log odds under equal priors, as (members, classes, pixels)."""
+        linear = [rule[:, :-1] @ columns + rule[:, -1:] for rule in (self.texture, self.pixel)]
+        return np.stack([self.network._scores(columns), *linear])
+
+    def joined(self, recipe: Recipe, log_priors: Array) -> NeuralNetwork:
+        """The network, with the discriminants and the priors added to its scores."""
+        linear = recipe.texture * self.texture + recipe.pixel * self.pixel
+        self.network.coef_ = linear[:, :-1].astype(np.float32)
+        self.network.intercept_ += (linear[:, -1] + log_priors).astype(np.float32)
+        return self.network
 
 
 class Trainer(NamedTuple):
@@ -45,7 +64,7 @@ class Trainer(NamedTuple):
         indices: Each pixel's index into `classes`.
         classes, counts: The sorted classes, and how many labelled pixels each has.
         layout: What each column is.
-        is_sparse: Whether the labels are strokes, and not most of the pixels.
+        is_dense: Whether the labels cover whole areas with their borders, unlike strokes.
     """
 
     columns: Array
@@ -53,46 +72,45 @@ class Trainer(NamedTuple):
     classes: Array
     counts: Array
     layout: Layout
-    is_sparse: bool
+    is_dense: bool
 
-    def train(self, relighting: float, rows: Array | None = None) -> NeuralNetwork:
-        """The rule for a strength of relighting. On some `rows` only, it is a quicker trial."""
+    @property
+    def log_priors(self) -> Array:
+        """What is added to each class's score for being common."""
+        return np.asarray(PRIOR_POWER * np.log(self.counts / self.counts.max()))
+
+    def rule(self, recipe: Recipe) -> NeuralNetwork:
+        """The classifier that learns from every row."""
+        return self.members(recipe.relighting).joined(recipe, self.log_priors)
+
+    def members(self, relighting: float, rows: Array | None = None) -> Members:
+        """Train the parts of a rule. On some `rows` only, it is a trial of half the length."""
         count, layout, rng = len(self.classes), self.layout, np.random.default_rng(0)
         numbers = np.arange(len(self.indices)) if rows is None else np.flatnonzero(rows)
-        effort = 2 if rows is None else 1
-        size = max(_ROWS, _ROWS_A_CLASS * count) * effort // 2
+        steps, noise = _FROM_DENSE_LABELS if self.is_dense else _FROM_STROKES
+        units = min(max(_UNITS_A_CLASS * count, _FEWEST_UNITS), _MOST_UNITS)
+        steps = steps * units // _FEWEST_UNITS // (1 if rows is None else 2)
+        size = max(_ROWS_A_STEP * steps, _ROWS_A_CLASS * count)
         drawn = numbers[balanced_rows(self.indices[numbers], size, rng)]
         columns, indices = self.columns.take(drawn, axis=1), self.indices[drawn]
         relight(columns, layout, relighting, rng)
 
-        inputs, is_level = (
-            np.flatnonzero(~layout.is_texture).astype(np.int64),
-            layout.are(Kind.LEVEL),
+        inputs = np.flatnonzero(~layout.is_texture).astype(np.int64)
+        network = NeuralNetwork(units, steps=steps, noise=noise)
+        network._learn(self.classes, columns, indices, inputs, ~layout.are(Kind.CONTRAST)[inputs])
+        some = slice(max(_LINEAR_ROWS, _ROWS_A_CLASS * count))
+        linear = layout.is_texture, layout.are(Kind.LEVEL) & (layout.scales == 0)
+        return Members(
+            network, *(_discriminant(columns[:, some], indices[some], count, c) for c in linear)
         )
-        network = NeuralNetwork(
-            min(max(_UNITS, 4 * count), 64),
-            steps=_STEPS * effort // 2,
-            noise=_NOISE[0] if self.is_sparse else _NOISE[1],
-        )
-        centred = is_level | layout.are(Kind.RATIO) | layout.are(Kind.ENERGY)
-        network._learn(self.classes, columns, indices, inputs, centred[inputs])
 
-        some = slice(max(_LINEAR_ROWS, size // 2) * effort // 2)
-        moments = Moments.of(columns[:, some].T, indices[some], count)
-        coef, intercept = np.zeros(network.coef_.shape), _PRIOR_POWER * np.log(self.counts)
-        for chosen, (weight, shrinkage) in (
-            (layout.is_texture, _ON_TEXTURE),
-            (~layout.is_texture, _ON_CONTEXT),
-            (is_level & (layout.scales == 0), _ON_PIXEL),
-        ):
-            if chosen.any():
-                own = Moments(
-                    moments.counts, moments.means[:, chosen], moments.scatter[chosen][:, chosen]
-                )
-                rule = fisher(own, np.full(count, 1 / count), shrinkage)
-                scored = slice(count - len(rule.weights), None)  # of two classes, only the second
-                coef[scored, chosen] += weight * rule.weights
-                intercept[scored] += weight * rule.intercepts
-        network.coef_ = coef.astype(np.float32)
-        network.intercept_ += (intercept - intercept.mean()).astype(np.float32)
-        return network
+
+def _discriminant(columns: Array, indices: Array, count: int, chosen: Array) -> Array:
+    """Fisher's discriminant on the `chosen` columns, with weights of 0 for the others."""
+    rule = np.zeros((count, len(columns) + 1))
+    if chosen.any():
+        moments = Moments.of(columns[chosen].T, indices, count)
+        weights, intercepts, *_ = fisher(moments, np.full(count, 1 / count), _SHRINKAGE)
+        scored = rule[count - len(weights) :]  # of two classes, only the second
+        scored[:, :-1][:, chosen], scored[:, -1] = weights, intercepts
+    return rule

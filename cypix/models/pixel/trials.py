@@ -1,0 +1,78 @@
+"""Choosing the default rule's recipe by cross-validation."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cypix._core.types import Array
+from cypix.models.pixel.holdout import Fold
+from cypix.models.pixel.training import Recipe, Trainer
+
+_NEGLIGIBLE = 0.003  # a share of held-out pixels that is too small to tell two rules apart
+_MOST_FOR_RELIGHTING = 0.04  # the share of held-out pixels that relighting may cost
+
+# What a discriminant's scores count for if it does as well as any member. The pixels of a stroke
+# share their texture windows, which makes that discriminant too sure of itself.
+_TEXTURE_WEIGHT, _PIXEL_WEIGHT = 0.25, 1.0
+_PIXEL_TO_TEXTURE = 3, 8  # ratios of their errors, between which texture comes to count fully
+_WEIGHT_STEP = 1 / 32  # a weight that rounds to 0 spares prediction its features
+
+# With too few labelled pixels to hold any out, their own values are all that can be trusted.
+_UNTRIED = Recipe(0.0, 0.0, _PIXEL_WEIGHT)
+
+
+class Trial(NamedTuple):
+    """A recipe, its held-out error, and the class indices that it gave in each fold."""
+
+    recipe: Recipe
+    error: float
+    found: list[Array]
+
+    @classmethod
+    def of(cls, trainer: Trainer, folds: Sequence[Fold], relighting: float) -> "Trial":
+        """Cross-validate a strength of relighting, and weigh the members by their errors."""
+        if not folds:
+            return cls(_UNTRIED, 0.0, [])
+        scores = [
+            trainer.members(relighting, fold.trained).scores(trainer.columns[:, fold.predicted])
+            for fold in folds
+        ]
+        truth = np.concatenate([trainer.indices[fold.predicted] for fold in folds])
+        joined = np.concatenate(scores, axis=2)
+        errors = np.array([_balanced_error(truth, each) for each in joined]) + _NEGLIGIBLE
+        _, texture, pixel = (errors.min() / errors) ** 2
+        # Wide windows blur small objects, so texture yields wherever a pixel's own values do.
+        texture *= np.interp(errors[2] / errors[1], _PIXEL_TO_TEXTURE, (0, 1))
+        weights = np.array([1, _TEXTURE_WEIGHT * texture, _PIXEL_WEIGHT * pixel**2])
+        weights = np.rint(weights / _WEIGHT_STEP) * _WEIGHT_STEP
+        priors = trainer.log_priors[:, None]
+        return cls(
+            Recipe(relighting, *weights[1:].tolist()),
+            _balanced_error(truth, np.tensordot(weights, joined, 1)),
+            [(np.tensordot(weights, each, 1) + priors).argmax(axis=0) for each in scores],
+        )
+
+
+def choose_recipe(trainer: Trainer, folds: Sequence[Fold]) -> Trial:
+    """Learn other lighting too, as far as held-out pixels bear it.
+
+    A few images cannot show how much the lighting will change, so some held-out error is accepted.
+    If much more is lost, the classes differ in little but brightness or contrast.
+    """
+    relit = Trial.of(trainer, folds, 1.0)
+    if relit.error <= _NEGLIGIBLE:
+        return relit
+    plain = Trial.of(trainer, folds, 0.0)
+    cost, tolerance = relit.error - plain.error, min(_NEGLIGIBLE + plain.error, _MOST_FOR_RELIGHTING)
+    if cost <= tolerance:
+        return relit
+    strength = math.floor(10 * tolerance / cost) / 10
+    return Trial.of(trainer, folds, strength) if strength else plain
+
+
+def _balanced_error(truth: Array, scores: Array) -> float:
+    """The mean of the classes' error rates, for scores of shape (classes, pixels)."""
+    sizes, errors = np.bincount(truth), np.bincount(truth, scores.argmax(axis=0) != truth)
+    return float(np.mean(errors[sizes > 0] / sizes[sizes > 0]))
