@@ -20,6 +20,9 @@ class Response(IntEnum):
     RIDGE = 18
 
 def apply_filter(kind: Filter, image: Array, step: int, row: Array, out: Array) -> None: ...
+def place_in_range(
+    image: Array, darkest: Array, brightest: Array, above: Array, below: Array, place: Array
+) -> None: ...
 def respond(
     image: Array,
     step: int,

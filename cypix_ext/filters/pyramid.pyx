@@ -5,6 +5,7 @@
 # Taps are `step` pixels apart, and nothing is padded: an output is 2 * step smaller than its input.
 # NaN marks an invalid pixel. It stays NaN, and as a neighbour it takes the centre's value.
 
+from libc.float cimport FLT_MIN
 from libc.math cimport copysignf, fabsf, sqrtf
 
 
@@ -140,6 +141,20 @@ cdef inline void response_row(
             out[x] = zero if value < zero else value
 
 
+cdef inline void subtract_row(
+    const float* a, const float* b, Py_ssize_t n, float* out,
+) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(n):
+        out[x] = a[x] - b[x]
+
+
+cdef inline void share_row(const float* a, const float* b, Py_ssize_t n, float* out) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(n):
+        out[x] = a[x] / (a[x] + b[x] + FLT_MIN)
+
+
 cdef inline void root_row(const float* values, Py_ssize_t n, float* out) noexcept nogil:
     cdef Py_ssize_t x
     for x in range(n):
@@ -164,6 +179,20 @@ cdef inline void add_rows(
         for x in range(n):
             sums[x] += a * values[x]
         values, weights = values + n, weights + 1
+
+
+def place_in_range(
+    const float[:, :] image not None, const float[:, :] darkest not None,
+    const float[:, :] brightest not None, float[:, :] above not None, float[:, :] below not None,
+    float[:, :] place not None,
+):
+    """How far each pixel is from the two extremes, and the first over both; 0 if they are equal."""
+    cdef Py_ssize_t y, n = image.shape[1]
+    with nogil:
+        for y in range(image.shape[0]):
+            subtract_row(&image[y, 0], &darkest[y, 0], n, &above[y, 0])
+            subtract_row(&brightest[y, 0], &image[y, 0], n, &below[y, 0])
+            share_row(&above[y, 0], &below[y, 0], n, &place[y, 0])
 
 
 def respond(

@@ -1,6 +1,7 @@
 from cypix._core.types import Array
 
 BLOCK: int
+INPUT_UNIT: int
 
 def multiply(left: Array, right: Array, out: Array) -> None: ...
 def compress(values: Array, scaling: Array, out: Array) -> None: ...
@@ -8,9 +9,11 @@ def forward(
     values: Array,
     scaling: Array,
     first: Array,
+    rescaling: Array,
     second: Array,
     precisions: Array,
-    scratch: Array,
+    narrow: Array,
+    wide: Array,
     scores: Array,
     distances: Array,
 ) -> None: ...

@@ -2,26 +2,40 @@
 # Also built for AVX2.
 # Also built for AVX-512.
 
+from libc.float cimport FLT_MAX
 from libc.math cimport copysignf, fabsf, sqrtf
-from libc.stdint cimport int32_t
+from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memcpy
+
+# The hidden layer is run in fixed point, which fills twice the lanes. A product keeps its top half.
+ctypedef fused number_t:
+    int16_t
+    float
 
 cdef enum:
     PIXELS = 128  # go through the network together, so that its layers stay in the first cache
+    INPUT_ONE = 4096  # an input of 1 in fixed point, so inputs are clipped to less than 8
     ONE = 0x3F800000  # the bits of 1.0
     MANTISSA = 1 << 23
 
-BLOCK = PIXELS
+BLOCK, INPUT_UNIT = PIXELS, INPUT_ONE
+
+
+cdef inline number_t term(number_t weight, number_t value) noexcept nogil:
+    if number_t is float:
+        return weight * value
+    else:
+        return <int16_t>((weight * value) >> 16)
 
 
 cdef inline void multiply_two_rows(
-    const float* upper, const float* lower, Py_ssize_t step, Py_ssize_t depth, const float* right,
-    Py_ssize_t width, Py_ssize_t n, float* upper_out, float* lower_out,
+    const number_t* upper, const number_t* lower, Py_ssize_t step, Py_ssize_t depth, const number_t* right,
+    Py_ssize_t width, Py_ssize_t n, number_t* upper_out, number_t* lower_out,
 ) noexcept nogil:
     # Four rows of `right` at a time: their eight weights and the sums fill the vector registers.
-    cdef float first[PIXELS]
-    cdef float second[PIXELS]
-    cdef float a, b, c, d, e, f, g, h
+    cdef number_t first[PIXELS]
+    cdef number_t second[PIXELS]
+    cdef number_t a, b, c, d, e, f, g, h
     cdef Py_ssize_t _, x
     for x in range(n):
         first[x] = second[x] = 0
@@ -29,18 +43,18 @@ cdef inline void multiply_two_rows(
         a, b, c, d = upper[0], upper[step], upper[2 * step], upper[3 * step]
         e, f, g, h = lower[0], lower[step], lower[2 * step], lower[3 * step]
         for x in range(n):
-            first[x] += (a * right[x] + b * right[width + x]) + (
-                c * right[2 * width + x] + d * right[3 * width + x]
+            first[x] += (term(a, right[x]) + term(b, right[width + x])) + (
+                term(c, right[2 * width + x]) + term(d, right[3 * width + x])
             )
-            second[x] += (e * right[x] + f * right[width + x]) + (
-                g * right[2 * width + x] + h * right[3 * width + x]
+            second[x] += (term(e, right[x]) + term(f, right[width + x])) + (
+                term(g, right[2 * width + x]) + term(h, right[3 * width + x])
             )
         upper, lower, right = upper + 4 * step, lower + 4 * step, right + 4 * width
     for _ in range(depth % 4):
         a, e = upper[0], lower[0]
         for x in range(n):
-            first[x] += a * right[x]
-            second[x] += e * right[x]
+            first[x] += term(a, right[x])
+            second[x] += term(e, right[x])
         upper, lower, right = upper + step, lower + step, right + width
     for x in range(n):
         upper_out[x] = first[x]
@@ -49,9 +63,9 @@ cdef inline void multiply_two_rows(
 
 
 cdef inline void multiply_block(
-    const float[:, :] left, const float* right, Py_ssize_t width, Py_ssize_t n, float* out,
+    const number_t[:, :] left, const number_t* right, Py_ssize_t width, Py_ssize_t n, number_t* out,
 ) noexcept nogil:
-    cdef Py_ssize_t pair, i, j, step = left.strides[1] // <Py_ssize_t>sizeof(float)
+    cdef Py_ssize_t pair, i, j, step = left.strides[1] // <Py_ssize_t>sizeof(number_t)
     for pair in range((left.shape[0] + 1) // 2):
         i, j = 2 * pair, min(2 * pair + 1, left.shape[0] - 1)
         multiply_two_rows(
@@ -74,27 +88,33 @@ def multiply(
             )
 
 
+cdef inline float compressed(
+    float value, float centre, float gain, float mean, float weight,
+) noexcept nogil:
+    # A float's bits, read as an integer, are its logarithm to base 2, linear between powers of 2.
+    cdef float unit = 1.0 / <double>MANTISSA, one = 1, limit = 32767.0 / <double>INPUT_ONE
+    cdef int32_t bits
+    cdef float size = one + fabsf((value - centre) * gain)
+    memcpy(&bits, &size, 4)
+    size = (copysignf(<float>(bits - <int32_t>ONE) * unit, value - centre) - mean) * weight
+    size = size if size < limit else limit
+    return size if size > -limit else -limit
+
+
 cdef inline void compress_row(
     const float* values, const float* scaling, Py_ssize_t n, float* out,
 ) noexcept nogil:
-    # A float's bits, read as an integer, are its logarithm to base 2, linear between powers of 2.
     cdef float centre = scaling[0], gain = scaling[1], mean = scaling[2], weight = scaling[3]
-    cdef float value, size, one = 1, zero = 0, unit = 1.0 / <double>MANTISSA
-    cdef int32_t bits
     cdef Py_ssize_t x
     for x in range(n):
-        value = (values[x] - centre) * gain
-        size = one + fabsf(value)
-        memcpy(&bits, &size, 4)
-        size = (copysignf(<float>(bits - <int32_t>ONE) * unit, value) - mean) * weight
-        out[x] = size if value == value else zero
+        out[x] = compressed(values[x], centre, gain, mean, weight)
 
 
 def compress(
     const float[:, ::1] values not None, const float[:, ::1] scaling not None,
     float[:, ::1] out not None,
 ):
-    """out[i] = (signed log2(1 + |values[i] - centre| * gain) - mean) * weight, or 0 for NaN.
+    """out[i] = (signed log2(1 + |values[i] - centre| * gain) - mean) * weight, within 8 of 0.
 
     Row i of `scaling` is (centre, gain, mean, weight).
     """
@@ -104,65 +124,74 @@ def compress(
             compress_row(&values[i, 0], &scaling[i, 0], values.shape[1], &out[i, 0])
 
 
-cdef inline void distances_row(
-    const float* inputs, const float* weights, Py_ssize_t depth, float* out,
+cdef inline void load_row(
+    const float* values, const float* scaling, float precision, Py_ssize_t n, int16_t* inputs,
+    float* squares,
 ) noexcept nogil:
-    cdef float sums[PIXELS]
-    cdef Py_ssize_t i, x
-    for x in range(PIXELS):
-        sums[x] = 0
-    for i in range(depth):
-        for x in range(PIXELS):
-            sums[x] += weights[i] * (inputs[PIXELS * i + x] * inputs[PIXELS * i + x])
-    memcpy(out, sums, sizeof(sums))
+    cdef float centre = scaling[0], gain = scaling[1], mean = scaling[2], weight = scaling[3]
+    cdef float value, one = INPUT_ONE
+    cdef Py_ssize_t x
+    for x in range(n):
+        value = compressed(values[x], centre, gain, mean, weight)
+        inputs[x] = <int16_t><int32_t>(value * one)
+        squares[x] += precision * (value * value)
+
+
+cdef inline void add_row(const float* values, Py_ssize_t n, float* sums) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(n):
+        sums[x] += values[x]
 
 
 def forward(
     const float[:, ::1] values not None, const float[:, ::1] scaling not None,
-    const float[:, :] first not None, const float[:, :] second not None,
-    const float[::1] precisions not None, float[:, ::1] scratch not None,
-    float[:, ::1] scores not None, float[::1] distances not None,
+    const int16_t[:, :] first not None, const float[:, ::1] rescaling not None,
+    const float[:, :] second not None, const float[::1] precisions not None,
+    int16_t[:, ::1] narrow not None, float[:, ::1] wide not None, float[:, ::1] scores not None,
+    float[::1] distances not None,
 ):
     """Add the network's outputs to `scores`, for `values` of shape (inputs, pixels).
 
-    `first` takes the compressed inputs and a constant 1. Its rows are the hidden units, which
-    `second` takes, and then one for each class. A pixel's `distances` is the least of those
-    last rows, plus its squared inputs weighted by `precisions`. `scratch` is `BLOCK` wide,
-    with a row for each column of `first` and each row of `first` and `second`, and one more.
+    `first` takes the compressed inputs, and a (factor, bias) in `rescaling` turns each of its sums
+    into a float. Its rows are the hidden units, which `second` takes, and then one for each class.
+    A pixel's `distances` is the least of those last rows, plus its squared inputs weighted by
+    `precisions`. `narrow` and `wide` are scratch, `BLOCK` wide: zeros with a row for each row and
+    column of `first`, and a row for each row and column of `second`.
     """
-    cdef Py_ssize_t inputs = values.shape[0], units = second.shape[1], block, start, n, i, x
-    cdef Py_ssize_t classes = second.shape[0]
-    cdef float* compressed = &scratch[0, 0]
-    cdef float* hidden = &scratch[inputs + 1, 0]
-    cdef float* outputs = hidden + PIXELS * first.shape[0]
-    cdef float* squares = outputs + PIXELS * second.shape[0]
-    cdef float* nearest = hidden + PIXELS * units
-    cdef float* row
-    cdef float zero = 0
+    cdef Py_ssize_t units = second.shape[1], classes = second.shape[0], block, start, n, i, x
+    cdef int16_t* inputs = &narrow[0, 0]
+    cdef int16_t* sums = &narrow[first.shape[1], 0]
+    cdef float* hidden = &wide[0, 0]
+    cdef float* outputs = &wide[units, 0]
+    cdef float squares[PIXELS]
+    cdef float nearest[PIXELS]
+    cdef float value, factor, bias, zero = 0
     with nogil:
-        for x in range(PIXELS * (inputs + 1)):
-            compressed[x] = 1
         for block in range((values.shape[1] + PIXELS - 1) // PIXELS):
             start = PIXELS * block
             n = min(values.shape[1] - start, PIXELS)
-            for i in range(inputs):
-                compress_row(&values[i, start], &scaling[i, 0], n, compressed + PIXELS * i)
-            multiply_block(first, compressed, PIXELS, PIXELS, hidden)
-            for x in range(PIXELS * units):
-                hidden[x] = hidden[x] if hidden[x] > zero else zero
+            for x in range(PIXELS):
+                squares[x], nearest[x] = 0, FLT_MAX
+            for i in range(values.shape[0]):
+                load_row(
+                    &values[i, start], &scaling[i, 0], precisions[i], n, inputs + PIXELS * i, squares
+                )
+            multiply_block(first, inputs, PIXELS, PIXELS, sums)
+            for i in range(units):
+                factor, bias = rescaling[i, 0], rescaling[i, 1]
+                for x in range(PIXELS):
+                    value = <float>sums[PIXELS * i + x] * factor + bias
+                    hidden[PIXELS * i + x] = value if value > zero else zero
+            for i in range(units, units + classes):
+                factor, bias = rescaling[i, 0], rescaling[i, 1]
+                for x in range(PIXELS):
+                    value = <float>sums[PIXELS * i + x] * factor + bias
+                    nearest[x] = value if value < nearest[x] else nearest[x]
             multiply_block(second, hidden, PIXELS, PIXELS, outputs)
             for i in range(classes):
-                row = &scores[i, start]
-                for x in range(n):
-                    row[x] += outputs[PIXELS * i + x]
-            for i in range(1, classes):
-                row = nearest + PIXELS * i
-                for x in range(PIXELS):
-                    nearest[x] = row[x] if row[x] < nearest[x] else nearest[x]
-            distances_row(compressed, &precisions[0], inputs, squares)
-            row = &distances[start]
-            for x in range(n):
-                row[x] = squares[x] + nearest[x]
+                add_row(outputs + PIXELS * i, n, &scores[i, start])
+            add_row(nearest, n, squares)
+            memcpy(&distances[start], squares, n * sizeof(float))
 
 
 cdef inline float portable_exp(float x) noexcept nogil:

@@ -23,7 +23,7 @@ _ISOTROPIC: dict[str, int] = {
 }
 _ORIENTED = {
     f"{name}{45 * direction}": kernels.Response[name.upper()] + direction
-    for name in ("slope", "curvature", "absolute_curvature")
+    for name in ("slope", "absolute_curvature")
     for direction in range(4)
 }
 

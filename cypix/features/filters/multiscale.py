@@ -22,6 +22,7 @@ from cypix_ext.filters import pyramid as kernels
 MAX_SCALES = 7
 
 _SHAPES = ("gradient", "greater_curvature", "lesser_curvature")
+_RANGES = ("above_darkest", "below_brightest", "place_in_range")
 _SHAPE_SCALES = 5  # a few images hold too few coarser shapes to learn from
 _TEXTURE_SCALES = 4  # coarser responses are shapes, and are not averaged
 _DEPTH_SCALES, _DEEPEST = 4, 4  # how many scales look across planes, and how many planes away
@@ -117,14 +118,13 @@ class MultiscaleMeasure(PixelMeasure):
 
     def of_windows(self, tile: Tile, out: Planes) -> None:
         has_steps = any((side.step or 1) > 1 for side in tile.core)
-        if has_steps or any(each.dtype != np.float32 for each in out):
+        if has_steps or not (isinstance(out, np.ndarray) and out.dtype == np.float32):
             super().of_windows(tile, out)
             return
         values = padded(tile, *self.halo)
         for plane in np.ndindex(tile.shape[:-2]):
             slab = values[plane[0] : plane[0] + self.window[0]] if plane else values[None]
-            wanted = {c[:2]: each[plane] for c, each in zip(self.layout, out, strict=True)}
-            _Picture(slab, tile.shape[-2:], self.scales, wanted).describe(self.depths)
+            _Picture(slab, self.scales, self.layout, out[:, *plane]).describe(self.depths)
 
 
 def check_spacing(spacing: object) -> tuple[float, ...]:
@@ -136,7 +136,7 @@ def check_spacing(spacing: object) -> tuple[float, ...]:
 
 
 def _layout(scales: int, detail: str, brightness: bool, depth_scales: int) -> list[Column]:
-    """The columns, from finest to coarsest within each name."""
+    """The columns. The finest level comes first."""
     every, fine = range(scales + 1), range(min(scales - 1, _TEXTURE_SCALES))
     levels = [s for s in every if s % 2 == 0 or (s == 1 and detail != "level")]
     columns = [Column("level", s, Kind.LEVEL) for s in levels if brightness]
@@ -156,20 +156,20 @@ def _layout(scales: int, detail: str, brightness: bool, depth_scales: int) -> li
     for name in ("valley_energy", "ridge_energy"):
         columns += [Column(name, s, Kind.ENERGY) for s in fine]
     columns += [Column("depth_slope", s, Kind.CONTRAST) for s in range(depth_scales)]
-    for name in _SHAPES[1:]:
-        columns += [Column(f"adjacent_{name}", s, Kind.CONTRAST) for s in range(1, depth_scales)]
+    adjacent = [f"adjacent_{name}" for name in _SHAPES[1:]]
+    columns += [Column(name, s, Kind.CONTRAST) for s in range(1, depth_scales) for name in adjacent]
     return columns
 
 
 class _Picture:
-    """The middle plane of `slab`, and the arrays that want its values, by name and scale."""
+    """The middle plane of `slab`, whose values go to `planes`, one for each column of `layout`."""
 
-    def __init__(
-        self, slab: Array, shape: tuple[int, ...], scales: int, out: dict[tuple[str, int], Array]
-    ):
-        self.slab, self.shape, self.scales, self.out = slab, shape, scales, out
+    def __init__(self, slab: Array, scales: int, layout: Sequence[Column], planes: Array):
+        self.slab, self.scales, self.planes, self.shape = slab, scales, planes, planes.shape[1:]
+        self.numbers = {(name, scale): i for i, (name, scale, _) in enumerate(layout)}
+        self.out = {key: planes[i] for key, i in self.numbers.items()}
         self.levels = pyramid(slab[len(slab) // 2], scales)
-        self.cores = [middle(level, shape) for level in self.levels]
+        self.cores = [middle(level, self.shape) for level in self.levels]
 
     def describe(self, depths: Sequence[int]) -> None:
         """Fill all the arrays. `depths` is how many planes each scale looks up and down."""
@@ -192,10 +192,9 @@ class _Picture:
 
     def _shapes(self, level: Array, scale: int, prefix: str) -> None:
         if names := [name for name in _SHAPES if (prefix + name, scale) in self.out]:
-            values = np.empty((len(names), *self.shape), np.float32)
-            respond(level, scale, [kernels.Response[name.upper()] for name in names], values)
-            for name, plane in zip(names, values, strict=True):
-                self.out[prefix + name, scale][...] = plane
+            first = self.numbers[prefix + names[0], scale]  # those of a scale lie side by side
+            responses = [kernels.Response[name.upper()] for name in names]
+            respond(level, scale, responses, self.planes[first : first + len(names)])
 
     def _energies(self, scale: int) -> None:
         # Lines are averaged over four times their width, and edges as widely as the halo allows.
@@ -219,12 +218,8 @@ class _Picture:
         for scale in range(2, self.scales + 1):
             darkest = filtered(darkest, scale - 1, kernels.Filter.MINIMUM)
             brightest = filtered(brightest, scale - 1, kernels.Filter.MAXIMUM)
-            above, below = self.out["above_darkest", scale], self.out["below_brightest", scale]
-            np.subtract(self.cores[1], middle(darkest, self.shape), out=above)
-            np.subtract(middle(brightest, self.shape), self.cores[1], out=below)
-            place = np.add(above, below, out=self.out["place_in_range", scale])
-            place += np.finfo(np.float32).tiny  # where all is flat, the place is 0
-            np.divide(above, place, out=place)
+            extremes = middle(darkest, self.shape), middle(brightest, self.shape)
+            kernels.place_in_range(self.cores[1], *extremes, *(self.out[n, scale] for n in _RANGES))
 
     def _across_planes(self, scale: int, depth: int) -> None:
         slab, at = middle(self._filled, self.shape, reach(scale + 1)), len(self.slab) // 2

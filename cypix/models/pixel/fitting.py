@@ -20,7 +20,7 @@ from cypix.models.pixel.rules import Parts, offers, rule_for
 from cypix.models.pixel.sample import Sample
 from cypix.models.pixel.smoothing import Smoothing
 from cypix.models.pixel.training import Recipe, Trainer
-from cypix.models.pixel.trials import Trial, choose_recipe
+from cypix.models.pixel.trials import choose_recipe
 
 _TABLE_CELLS = 2**22  # of the default features' table, however many classes there are
 _FEWEST_A_CLASS = 100  # pixels that each class keeps nevertheless
@@ -133,10 +133,8 @@ def _tried(
     """The recipe of the default rule, and its held-out report."""
     folds = holdout.make_folds(sample, bank.cost().halo, cut_strokes=True)
     has_spectra = len(bank.learned) > defaults.MANY_BANDS
-    if brightness == "absolute" or (brightness == "auto" and has_spectra):
-        trial = Trial.of(trainer, folds, 0.0)
-    else:
-        trial = choose_recipe(trainer, folds)
+    is_calibrated = brightness == "absolute" or (brightness == "auto" and has_spectra)
+    trial = choose_recipe(trainer, folds, may_relight=not is_calibrated)
     report = holdout.report(examples.classes, examples.counts, sample, folds, trial.found)
     return trial.recipe, report
 

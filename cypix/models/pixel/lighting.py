@@ -53,6 +53,11 @@ class Layout(NamedTuple):
                 rows += [(Kind.ENERGY.value, component, 0, True, 0.0)] * len(measure.columns)
         return cls(*map(np.array, zip(*rows, strict=True)))
 
+    @property
+    def are_pixel_values(self) -> Array:
+        """Which columns are a pixel's own values."""
+        return np.asarray(self.are(Kind.LEVEL) & (self.scales == 0))
+
     def are(self, kind: Kind) -> Array:
         """Which columns are of one kind."""
         return np.asarray(self.kinds == kind.value)

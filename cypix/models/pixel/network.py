@@ -14,6 +14,7 @@ from cypix._saving.checks import expect, stored_array, stored_number
 from cypix.classifiers._classifier import Classifier
 from cypix.classifiers._table import check_examples, check_several
 from cypix.features._bank import Bank
+from cypix.models.pixel.signs import aligned_rows
 from cypix_ext.segment import network as kernels
 
 _BATCH = 256
@@ -148,9 +149,8 @@ class NeuralNetwork(Classifier):
         scores += self.intercept_[:, None]
         distances = self._forward(values, scores)
         kernels.softmax(scores)
-        familiarity = np.divide(
-            np.float32(self.familiar_), np.maximum(distances, np.float32(self.familiar_))
-        )
+        limit = np.float32(self.familiar_)
+        familiarity = limit / np.fmax(distances, limit, out=distances)
         np.maximum(np.square(familiarity), np.float32(_LEAST_FAMILIARITY), out=familiarity)
         scores *= familiarity
         scores += (1 - familiarity) / np.float32(len(scores))
@@ -159,10 +159,19 @@ class NeuralNetwork(Classifier):
     def _forward(self, values: Array, scores: Array) -> Array:
         """Add the network's outputs to `scores`, and return each row's distance to a class."""
         distances = np.empty(values.shape[1], np.float32)
-        rows = sum(self.hidden_.shape) + len(self.output_) + 1
-        scratch = np.empty((rows, kernels.BLOCK), np.float32)
-        layers = self.scaling_, self.hidden_, self.output_, self.precisions_
-        kernels.forward(values, *layers, scratch, scores, distances)
+        first, rescaling = _in_fixed_point(self.hidden_)
+        kernels.forward(
+            values,
+            self.scaling_,
+            first,
+            rescaling,
+            self.output_,
+            self.precisions_,
+            aligned_rows(sum(first.shape), kernels.BLOCK, np.dtype(np.int16)),
+            aligned_rows(sum(self.output_.shape), kernels.BLOCK, np.dtype(np.float32)),
+            scores,
+            distances,
+        )
         return distances
 
     def _check_state(self) -> None:
@@ -194,6 +203,18 @@ def balanced_rows(indices: Array, count: int, rng: "np.random.Generator") -> Arr
     classes = np.arange(count) % len(sizes)
     within = (rng.random(count) * sizes[classes]).astype(np.intp)
     return np.argsort(indices, kind="stable")[(np.cumsum(sizes) - sizes)[classes] + within]
+
+
+def _in_fixed_point(layer: Array) -> tuple[Array, Array]:
+    """int16 weights whose sums cannot overflow, and the (factor, bias) that turns each to a float."""
+    weights, inputs = layer[:, :-1].astype(np.float64), layer.shape[1] - 1
+    sizes = np.abs(weights)
+    scales = 30_000 / np.maximum(np.maximum(sizes.max(axis=1), sizes.sum(axis=1) / 2), 1e-6)
+    whole = np.zeros((len(layer), inputs + -inputs % 4), np.int16)  # the kernel takes four at a time
+    whole[:, :inputs] = np.rint(weights * scales[:, None])
+    factors = 2**16 / kernels.INPUT_UNIT / scales
+    lost = np.count_nonzero(whole, axis=1) / 2  # a product loses 0 to 1 when it is cut
+    return whole, np.column_stack([factors, layer[:, -1] + lost * factors]).astype(np.float32)
 
 
 def _scaling(values: Array, centred: Array) -> Array:

@@ -35,7 +35,7 @@ def label_by_sign(
     else:
         rough, rough_bias, doubt = _in_float32(weights, bias, middle, high - middle)
     rough = np.concatenate([rough, np.zeros(-len(rough) % _GROUP, rough.dtype)])
-    scratch = _aligned_rows(2 * half + 3, pixels.shape[1], rough.dtype)
+    scratch = aligned_rows(2 * half + 3, pixels.shape[1], rough.dtype)
     words = labels.view(f"u{labels.itemsize}")
     signs = words if labels.itemsize == 1 else np.empty(tile.shape, np.uint8)
     kernel.positive_scores(
@@ -70,8 +70,8 @@ def _in_float32(
     return weights.astype(np.float32), centred, (len(weights) + 8) * step + 1e-20
 
 
-def _aligned_rows(rows: int, columns: int, dtype: np.dtype[np.generic]) -> Array:
-    """Rows that each start a cache line."""
+def aligned_rows(rows: int, columns: int, dtype: np.dtype[np.generic]) -> Array:
+    """Rows of zeros that each start a cache line."""
     width = columns * dtype.itemsize + 63 & -64
-    memory = np.empty(rows * width + 64, np.uint8)
+    memory = np.zeros(rows * width + 64, np.uint8)
     return memory[-memory.ctypes.data % 64 :][: rows * width].view(dtype).reshape(rows, -1)

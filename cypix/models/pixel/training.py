@@ -99,7 +99,7 @@ class Trainer(NamedTuple):
         network = NeuralNetwork(units, steps=steps, noise=noise)
         network._learn(self.classes, columns, indices, inputs, ~layout.are(Kind.CONTRAST)[inputs])
         some = slice(max(_LINEAR_ROWS, _ROWS_A_CLASS * count))
-        linear = layout.is_texture, layout.are(Kind.LEVEL) & (layout.scales == 0)
+        linear = layout.is_texture, layout.are_pixel_values
         return Members(
             network, *(_discriminant(columns[:, some], indices[some], count, c) for c in linear)
         )

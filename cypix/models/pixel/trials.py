@@ -17,10 +17,11 @@ _MOST_FOR_RELIGHTING = 0.04  # the share of held-out pixels that relighting may 
 # share their texture windows, which makes that discriminant too sure of itself.
 _TEXTURE_WEIGHT, _PIXEL_WEIGHT = 0.25, 1.0
 _PIXEL_TO_TEXTURE = 3, 8  # ratios of their errors, between which texture comes to count fully
+_PLAIN_GAP = 10  # spreads between the pixel values of any two classes, if regions are plain
 _WEIGHT_STEP = 1 / 32  # a weight that rounds to 0 spares prediction its features
 
-# With too few labelled pixels to hold any out, their own values are all that can be trusted.
-_UNTRIED = Recipe(0.0, 0.0, _PIXEL_WEIGHT)
+# For plain regions, and for too few labelled pixels to hold any out.
+_BY_PIXEL = Recipe(0.0, 0.0, _PIXEL_WEIGHT)
 
 
 class Trial(NamedTuple):
@@ -31,10 +32,10 @@ class Trial(NamedTuple):
     found: list[Array]
 
     @classmethod
-    def of(cls, trainer: Trainer, folds: Sequence[Fold], relighting: float) -> "Trial":
-        """Cross-validate a strength of relighting, and weigh the members by their errors."""
+    def of(cls, trainer: Trainer, folds: Sequence[Fold], relighting: float, fixed: Recipe | None = None) -> "Trial":
+        """Cross-validate a strength of relighting, and weigh the members unless that is `fixed`."""
         if not folds:
-            return cls(_UNTRIED, 0.0, [])
+            return cls(_BY_PIXEL, 0.0, [])
         scores = [
             trainer.members(relighting, fold.trained).scores(trainer.columns[:, fold.predicted])
             for fold in folds
@@ -47,6 +48,7 @@ class Trial(NamedTuple):
         texture *= np.interp(errors[2] / errors[1], _PIXEL_TO_TEXTURE, (0, 1))
         weights = np.array([1, _TEXTURE_WEIGHT * texture, _PIXEL_WEIGHT * pixel**2])
         weights = np.rint(weights / _WEIGHT_STEP) * _WEIGHT_STEP
+        weights = np.array([1, fixed.texture, fixed.pixel]) if fixed else weights
         priors = trainer.log_priors[:, None]
         return cls(
             Recipe(relighting, *weights[1:].tolist()),
@@ -55,12 +57,16 @@ class Trial(NamedTuple):
         )
 
 
-def choose_recipe(trainer: Trainer, folds: Sequence[Fold]) -> Trial:
+def choose_recipe(trainer: Trainer, folds: Sequence[Fold], *, may_relight: bool) -> Trial:
     """Learn other lighting too, as far as held-out pixels bear it.
 
     A few images cannot show how much the lighting will change, so some held-out error is accepted.
     If much more is lost, the classes differ in little but brightness or contrast.
     """
+    if _are_plain(trainer):
+        return Trial.of(trainer, folds, 0.0, _BY_PIXEL)
+    if not may_relight:
+        return Trial.of(trainer, folds, 0.0)
     relit = Trial.of(trainer, folds, 1.0)
     if relit.error <= _NEGLIGIBLE:
         return relit
@@ -70,6 +76,23 @@ def choose_recipe(trainer: Trainer, folds: Sequence[Fold]) -> Trial:
         return relit
     strength = math.floor(10 * tolerance / cost) / 10
     return Trial.of(trainer, folds, strength) if strength else plain
+
+
+def _are_plain(trainer: Trainer) -> bool:
+    """Whether a pixel's own values tell all classes apart by a wide margin, in every image.
+
+    Then those values are the evidence, and the surroundings could only mislead: a pond is water,
+    however unlike the labelled lake it looks.
+    """
+    values = trainer.columns[trainer.layout.are_pixel_values]
+    if not len(values):
+        return False
+    order = np.argsort(trainer.indices, kind="stable")
+    by_class = np.split(values[:, order], np.cumsum(np.bincount(trainer.indices))[:-1], axis=1)
+    low, middle, high = np.stack([np.quantile(v, [0.1, 0.5, 0.9], axis=1) for v in by_class], axis=1)
+    spreads = (high - low) / 2.56 + 1e-6  # the standard deviation, if the values were normal
+    gaps = 2 * (middle[:, None] - middle) / (spreads[:, None] + spreads)
+    return bool(np.linalg.norm(gaps, axis=2)[np.triu_indices(len(middle), 1)].min() > _PLAIN_GAP)
 
 
 def _balanced_error(truth: Array, scores: Array) -> float:
