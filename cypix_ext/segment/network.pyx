@@ -18,6 +18,9 @@ cdef enum:
     ONE = 0x3F800000  # the bits of 1.0
     MANTISSA = 1 << 23
 
+# A variable, because gcc compiles a clip at a constant to many selections and not to min and max.
+cdef float LARGEST_INPUT = 32767.0 / <double>INPUT_ONE
+
 BLOCK, INPUT_UNIT = PIXELS, INPUT_ONE
 
 
@@ -89,10 +92,10 @@ def multiply(
 
 
 cdef inline float compressed(
-    float value, float centre, float gain, float mean, float weight,
+    float value, float centre, float gain, float mean, float weight, float limit,
 ) noexcept nogil:
     # A float's bits, read as an integer, are its logarithm to base 2, linear between powers of 2.
-    cdef float unit = 1.0 / <double>MANTISSA, one = 1, limit = 32767.0 / <double>INPUT_ONE
+    cdef float unit = 1.0 / <double>MANTISSA, one = 1
     cdef int32_t bits
     cdef float size = one + fabsf((value - centre) * gain)
     memcpy(&bits, &size, 4)
@@ -105,9 +108,10 @@ cdef inline void compress_row(
     const float* values, const float* scaling, Py_ssize_t n, float* out,
 ) noexcept nogil:
     cdef float centre = scaling[0], gain = scaling[1], mean = scaling[2], weight = scaling[3]
+    cdef float limit = LARGEST_INPUT
     cdef Py_ssize_t x
     for x in range(n):
-        out[x] = compressed(values[x], centre, gain, mean, weight)
+        out[x] = compressed(values[x], centre, gain, mean, weight, limit)
 
 
 def compress(
@@ -129,10 +133,11 @@ cdef inline void load_row(
     float* squares,
 ) noexcept nogil:
     cdef float centre = scaling[0], gain = scaling[1], mean = scaling[2], weight = scaling[3]
+    cdef float limit = LARGEST_INPUT
     cdef float value, one = INPUT_ONE
     cdef Py_ssize_t x
     for x in range(n):
-        value = compressed(values[x], centre, gain, mean, weight)
+        value = compressed(values[x], centre, gain, mean, weight, limit)
         inputs[x] = <int16_t><int32_t>(value * one)
         squares[x] += precision * (value * value)
 

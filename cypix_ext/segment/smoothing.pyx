@@ -6,7 +6,9 @@
 
 cdef enum:
     CHUNK = 512
-    FAR = 1 << 30  # a neighbour whose squared gap is this, or NaN, has no weight
+
+# A neighbour whose squared gap is this, or NaN, has no weight. As a variable, it compiles to a min.
+cdef float FAR = 1e9
 
 
 cdef inline void add_squared_gaps(

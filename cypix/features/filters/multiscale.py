@@ -21,6 +21,8 @@ from cypix_ext.filters import pyramid as kernels
 
 MAX_SCALES = 7
 
+# A model asks for fewer values where texture decides, and in the lesser components of its bands.
+_DETAILS = ("full", "energy", "colour", "level")
 _SHAPES = ("gradient", "greater_curvature", "lesser_curvature")
 _RANGES = ("above_darkest", "below_brightest", "place_in_range")
 _SHAPE_SCALES = 5  # a few images hold too few coarser shapes to learn from
@@ -77,8 +79,7 @@ class Multiscale(Family):
         self.spacing = spacing
 
     def _build(self, learned: Learned, purpose: Purpose) -> "MultiscaleMeasure":
-        # A model asks for less detail in the lesser principal components of several bands.
-        detail = check_choice("detail", learned.get("detail", "full"), ("full", "colour", "level"))
+        detail = check_choice("detail", learned.get("detail", "full"), _DETAILS)
         between, down, across = check_spacing(self.spacing)
         return MultiscaleMeasure(
             check_int("scales", self.scales, 2, MAX_SCALES),
@@ -143,6 +144,8 @@ def _layout(scales: int, detail: str, brightness: bool, depth_scales: int) -> li
     if detail == "level":
         return columns or [Column("above_mean", scales, Kind.CONTRAST)]
     columns += [Column("gradient_energy", s, Kind.ENERGY) for s in fine[:3]]
+    if detail == "energy":
+        return columns
     columns += [Column("depth_curvature", s, Kind.CONTRAST) for s in range(depth_scales)]
     if detail == "colour":
         columns += [Column("detail", s, Kind.CONTRAST) for s in fine]

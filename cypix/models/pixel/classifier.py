@@ -330,7 +330,9 @@ class PixelClassifier(ImageModel):
         return Choices(bank, Recipe(*self.recipe_), smoothing) if suits else None
 
     def _smoothing(self) -> Smoothing:
-        return Smoothing(_check_smoothing(self.smoothing_), self.edge_aware_, self.plane_gap_, self.blend_)
+        return Smoothing(
+            _check_smoothing(self.smoothing_), self.edge_aware_, self.plane_gap_, self.blend_
+        )
 
     def _predictor(self) -> Predictor:
         parts = Parts(self.bank_, self.classifier_, self.classes_, self.means_)

@@ -64,6 +64,15 @@ def choose_bank(
     )
 
 
+def without_shapes(bank: Bank) -> Bank:
+    """The default features with only levels and energies in the first component.
+
+    Where texture alone does as well as the network, shapes would double the time and add nothing.
+    """
+    learned = [[{"detail": "energy"}, {}], *bank.learned[1:]]
+    return Bank(**bank.get_params(deep=False) | {"learned": learned})
+
+
 def _values(tiles: Sequence[Tile], points: Points) -> Array:
     return np.transpose([tile.pixels[tile.core][points] for tile in tiles])
 
@@ -91,7 +100,9 @@ def choose_smoothing(
     if is_dense and count <= _MOST_BLENDED:
         weights = (examples.counts**PRIOR_POWER / sizes)[sample.classes]
         return widest._replace(blend=learn_blend(windows, sample.classes, weights))
-    recalls = np.array([np.bincount(sample.classes, w.argmax(0) == sample.classes) for w in windows])
+    recalls = np.array(
+        [np.bincount(sample.classes, w.argmax(0) == sample.classes) for w in windows]
+    )
     kept = (recalls / sizes).mean(axis=1)
     doublings = int(np.flatnonzero(kept >= kept.max() - _WASHED_AWAY)[-1])
     return widest._replace(side=2 ** (doublings + 1) - 1)

@@ -20,7 +20,7 @@ from cypix.models.pixel.rules import Parts, offers, rule_for
 from cypix.models.pixel.sample import Sample
 from cypix.models.pixel.smoothing import Smoothing
 from cypix.models.pixel.training import Recipe, Trainer
-from cypix.models.pixel.trials import choose_recipe
+from cypix.models.pixel.trials import TEXTURE_WEIGHT, choose_recipe
 
 _TABLE_CELLS = 2**22  # of the default features' table, however many classes there are
 _FEWEST_A_CLASS = 100  # pixels that each class keeps nevertheless
@@ -106,6 +106,11 @@ def fit_default(
         recipe, report = kept.recipe, _untested(examples)
     else:
         recipe, report = _tried(examples, settings.brightness, bank, sample, trainer)
+        if recipe.texture == TEXTURE_WEIGHT and len(bank.learned) <= defaults.MANY_BANDS:
+            names, bank = bank.names(), defaults.without_shapes(bank)
+            columns = [names.index(name) for name in bank.names()]
+            values = values[:, columns]
+            trainer = trainer._replace(columns=trainer.columns[columns], layout=Layout.of(bank))
     if progress:
         progress(0.8)
 

@@ -210,7 +210,9 @@ def _in_fixed_point(layer: Array) -> tuple[Array, Array]:
     weights, inputs = layer[:, :-1].astype(np.float64), layer.shape[1] - 1
     sizes = np.abs(weights)
     scales = 30_000 / np.maximum(np.maximum(sizes.max(axis=1), sizes.sum(axis=1) / 2), 1e-6)
-    whole = np.zeros((len(layer), inputs + -inputs % 4), np.int16)  # the kernel takes four at a time
+    whole = np.zeros(
+        (len(layer), inputs + -inputs % 4), np.int16
+    )  # the kernel takes four at a time
     whole[:, :inputs] = np.rint(weights * scales[:, None])
     factors = 2**16 / kernels.INPUT_UNIT / scales
     lost = np.count_nonzero(whole, axis=1) / 2  # a product loses 0 to 1 when it is cut

@@ -15,7 +15,7 @@ _MOST_FOR_RELIGHTING = 0.04  # the share of held-out pixels that relighting may 
 
 # What a discriminant's scores count for if it does as well as any member. The pixels of a stroke
 # share their texture windows, which makes that discriminant too sure of itself.
-_TEXTURE_WEIGHT, _PIXEL_WEIGHT = 0.25, 1.0
+TEXTURE_WEIGHT, _PIXEL_WEIGHT = 0.25, 1.0
 _PIXEL_TO_TEXTURE = 3, 8  # ratios of their errors, between which texture comes to count fully
 _PLAIN_GAP = 10  # spreads between the pixel values of any two classes, if regions are plain
 _WEIGHT_STEP = 1 / 32  # a weight that rounds to 0 spares prediction its features
@@ -32,7 +32,9 @@ class Trial(NamedTuple):
     found: list[Array]
 
     @classmethod
-    def of(cls, trainer: Trainer, folds: Sequence[Fold], relighting: float, fixed: Recipe | None = None) -> "Trial":
+    def of(
+        cls, trainer: Trainer, folds: Sequence[Fold], relighting: float, fixed: Recipe | None = None
+    ) -> "Trial":
         """Cross-validate a strength of relighting, and weigh the members unless that is `fixed`."""
         if not folds:
             return cls(_BY_PIXEL, 0.0, [])
@@ -46,7 +48,7 @@ class Trial(NamedTuple):
         _, texture, pixel = (errors.min() / errors) ** 2
         # Wide windows blur small objects, so texture yields wherever a pixel's own values do.
         texture *= np.interp(errors[2] / errors[1], _PIXEL_TO_TEXTURE, (0, 1))
-        weights = np.array([1, _TEXTURE_WEIGHT * texture, _PIXEL_WEIGHT * pixel**2])
+        weights = np.array([1, TEXTURE_WEIGHT * texture, _PIXEL_WEIGHT * pixel**2])
         weights = np.rint(weights / _WEIGHT_STEP) * _WEIGHT_STEP
         weights = np.array([1, fixed.texture, fixed.pixel]) if fixed else weights
         priors = trainer.log_priors[:, None]
@@ -71,7 +73,10 @@ def choose_recipe(trainer: Trainer, folds: Sequence[Fold], *, may_relight: bool)
     if relit.error <= _NEGLIGIBLE:
         return relit
     plain = Trial.of(trainer, folds, 0.0)
-    cost, tolerance = relit.error - plain.error, min(_NEGLIGIBLE + plain.error, _MOST_FOR_RELIGHTING)
+    cost, tolerance = (
+        relit.error - plain.error,
+        min(_NEGLIGIBLE + plain.error, _MOST_FOR_RELIGHTING),
+    )
     if cost <= tolerance:
         return relit
     strength = math.floor(10 * tolerance / cost) / 10
@@ -89,7 +94,9 @@ def _are_plain(trainer: Trainer) -> bool:
         return False
     order = np.argsort(trainer.indices, kind="stable")
     by_class = np.split(values[:, order], np.cumsum(np.bincount(trainer.indices))[:-1], axis=1)
-    low, middle, high = np.stack([np.quantile(v, [0.1, 0.5, 0.9], axis=1) for v in by_class], axis=1)
+    low, middle, high = np.stack(
+        [np.quantile(v, [0.1, 0.5, 0.9], axis=1) for v in by_class], axis=1
+    )
     spreads = (high - low) / 2.56 + 1e-6  # the standard deviation, if the values were normal
     gaps = 2 * (middle[:, None] - middle) / (spreads[:, None] + spreads)
     return bool(np.linalg.norm(gaps, axis=2)[np.triu_indices(len(middle), 1)].min() > _PLAIN_GAP)
