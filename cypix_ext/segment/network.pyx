@@ -32,8 +32,8 @@ cdef inline number_t term(number_t weight, number_t value) noexcept nogil:
 
 
 cdef inline void multiply_two_rows(
-    const number_t* upper, const number_t* lower, Py_ssize_t step, Py_ssize_t depth, const number_t* right,
-    Py_ssize_t width, Py_ssize_t n, number_t* upper_out, number_t* lower_out,
+    const number_t* upper, const number_t* lower, Py_ssize_t step, Py_ssize_t depth,
+    const number_t* right, Py_ssize_t width, Py_ssize_t n, number_t* upper_out, number_t* lower_out,
 ) noexcept nogil:
     # Four rows of `right` at a time: their eight weights and the sums fill the vector registers.
     cdef number_t first[PIXELS]
@@ -179,7 +179,8 @@ def forward(
                 squares[x], nearest[x] = 0, FLT_MAX
             for i in range(values.shape[0]):
                 load_row(
-                    &values[i, start], &scaling[i, 0], precisions[i], n, inputs + PIXELS * i, squares
+                    &values[i, start], &scaling[i, 0], precisions[i], n, inputs + PIXELS * i,
+                    squares,
                 )
             multiply_block(first, inputs, PIXELS, PIXELS, sums)
             for i in range(units):

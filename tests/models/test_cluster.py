@@ -60,3 +60,12 @@ def test_real_mosaics(data):
     truth = np.asarray(read(data / "mosaics" / "truth.png"))
     paths = sorted(data.glob("mosaics/images/*.png"))[::7]
     assert np.mean([agreement(cluster(np.asarray(read(p)), 5), truth) for p in paths]) > 0.8
+
+
+@pytest.mark.parametrize("by_texture", [False, True])
+def test_a_volume_shares_its_clusters_between_planes(by_texture):
+    planes, _, columns = np.indices((4, 80, 80))
+    truth = (planes > 0) & (columns >= 40)
+    noise = np.random.default_rng(0).normal(size=truth.shape)
+    found = cluster(noise * (1 + 3 * truth) if by_texture else noise + 20 * truth, 2, volume=True)
+    assert agreement(found, truth.astype(int)) > 0.93

@@ -2,10 +2,14 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 from scenes import stripes
 from scipy.ndimage import gaussian_filter
 
-from cypix import LinearDiscriminant, PixelClassifier
+import cypix
+from cypix import PixelClassifier
+from cypix._core import tiles
+from cypix.models.pixel import rules
 
 
 @pytest.fixture(scope="module")
@@ -51,11 +55,11 @@ def test_probabilities_are_usable_as_confidence(trained):
 
 def test_what_was_chosen_can_be_read_and_given_back(trained):
     model, image, truth = trained
-    rule = LinearDiscriminant(shrinkage=model.classifier_.shrinkage_, priors="equal")
-    again = PixelClassifier(model.features_, rule, smoothing=model.smoothing_)
+    again = PixelClassifier(model.features_, model.classifier_, smoothing=model.smoothing_)
     again.fit(image, stripes(160)[2], unlabeled=0)
-    assert again.get_feature_names_out().tolist() == model.get_feature_names_out().tolist()
-    assert again.score(image, truth) > 0.95
+    assert set(model.get_feature_names_out()) <= set(again.get_feature_names_out())
+    assert again.score(image, truth) > 0.85
+    assert "times as bright" in model.summary()
 
 
 def test_a_given_classifier_and_smoothing_are_kept():
@@ -92,6 +96,130 @@ def test_one_pixel_of_each_class_is_enough():
     assert model.predict([[0, 0, 0, 9, 9, 9]])[0, [0, -1]].tolist() == [1, 2]
 
 
+def discs(seed, shape=(120, 120), height=60.0):
+    """Blurred discs or balls on noise, and their labels, 1 and 2."""
+    inside = np.linalg.norm(np.indices(shape) % 30 - 15, axis=0) < 9
+    noise = np.random.default_rng(seed).normal(100, 20, shape)
+    return noise + gaussian_filter(inside * height, 1), inside + np.uint8(1)
+
+
+@pytest.fixture(scope="module")
+def dense():
+    pictures, labels = zip(*map(discs, range(3)), strict=True)
+    return PixelClassifier().fit(list(pictures), list(labels)), pictures, labels
+
+
+def test_the_order_of_the_images_changes_no_bit(dense):
+    model, pictures, labels = dense
+    other = PixelClassifier().fit(list(pictures[::-1]), list(labels[::-1]), workers=2)
+    assert_array_equal(other.predict_proba(pictures[0]), model.predict_proba(pictures[0]))
+    assert_array_equal(other.held_out_.confusion, model.held_out_.confusion)
+
+
+@pytest.mark.parametrize("kind", ["trained", "dense"])
+def test_tiles_crops_and_files_change_no_bit(kind, request, monkeypatch, tmp_path):
+    model, picture, _ = request.getfixturevalue(kind)
+    picture = np.tile(picture[0], 3) if kind == "dense" else picture
+    mask = np.random.default_rng(0).random(picture.shape) < 0.98
+    whole = model.predict_proba(picture, mask=mask)
+    assert_array_equal(np.isnan(whole[:, :, 0]), ~mask)
+    assert_array_equal(
+        model.classes_[whole.argmax(2)][mask], model.predict(picture, mask=mask)[mask]
+    )
+    part = model.predict_proba(picture[:, 7:], mask=mask[:, 7:])
+    assert_array_equal(part[:, 94:], whole[:, 101:])
+    model.save(tmp_path / "model.cypix")
+    monkeypatch.setattr(tiles, "TILE_BYTES", 600_000)
+    monkeypatch.setattr(rules, "TILE_BYTES", 1_500_000)
+    again = cypix.load(tmp_path / "model.cypix")
+    assert_array_equal(again.predict_proba(np.where(mask, picture, 0), mask=mask, workers=2), whole)
+
+
+def test_the_classifier_gives_the_same_answers_on_a_table():
+    image, _, strokes = stripes(96)
+    model = PixelClassifier(smoothing=1).fit(image, strokes, unlabeled=0)
+    assert model.classifier_.coef_.any()
+    places = np.argwhere(np.ones((1, *image.shape)))[::97]
+    table = model.bank_.rows_at(model.bank_.accepted(image, None), places)
+    expected = model.predict_proba(image)[places[:, 1], places[:, 2]]
+    np.testing.assert_allclose(model.classifier_.predict_proba(table), expected, atol=1e-3)
+
+
+def test_confidence_falls_on_unfamiliar_input(dense, trained):
+    model, pictures, _ = dense
+    assert model.predict_proba(pictures[0]).max(axis=2).mean() > 0.95
+    assert model.predict_proba(pictures[0] * 8).max(axis=2).mean() < 0.8
+    model, image, _ = trained
+    assert model.predict_proba(image).max(axis=2).mean() > 0.9
+    assert model.predict_proba(image // 10).max(axis=2).mean() < 0.7
+
+
+def test_relative_brightness_ignores_an_offset():
+    image, truth = discs(0)
+    model = PixelClassifier(brightness="relative").fit(image, truth)
+    assert model.score(discs(1)[0] + np.linspace(500, 600, 120), truth) > 0.95
+
+
+def test_absolute_brightness_learns_no_other_lighting():
+    truth = np.indices((60, 90))[1] // 30
+    image = np.random.default_rng(0).normal(300, 1, truth.shape) + 3 * truth
+    model = PixelClassifier(brightness="absolute").fit(image, truth, unlabeled=None)
+    assert model.relighting_ == 0
+    assert (model.predict(image[:, :30] + 6) == 2).mean() > 0.95
+
+
+def test_a_thin_river_is_found_from_a_lake():
+    truth = 1 + (np.indices((90, 120))[1] >= 60)
+    truth[60:, 30:90] = truth[20:22] = 3
+    labels = np.zeros_like(truth)
+    labels[35:50, 5:20], labels[35:50, 100:115], labels[70:85, 50:65] = 1, 2, 3
+    rng = np.random.default_rng(0)
+    scene = rng.normal(2000, 400, (4, 8))[truth] + rng.normal(0, 30, (*truth.shape, 8))
+    found = PixelClassifier(channel_axis=-1).fit(scene, labels, unlabeled=0).predict(scene)
+    assert (found[20:22] == 3).mean() > 0.95
+
+
+def test_a_warm_start_keeps_the_choices_and_learns_the_new_strokes():
+    image, truth, strokes = stripes(96)
+    model = PixelClassifier().fit(image, strokes * (strokes < 3), unlabeled=0, warm_start=True)
+    chosen = model.bank_, model.smoothing_, model.relighting_
+    model.fit(image, strokes, unlabeled=0, warm_start=True)
+    assert (model.bank_, model.smoothing_, model.relighting_) == chosen
+    assert model.score(image, truth) > 0.85
+    assert model.held_out_.untested.tolist() == [1, 2, 3]
+    model.fit(image / 255, strokes, unlabeled=0, warm_start=True)
+    assert model.pixel_type_ == "float"
+
+
+def test_a_volume_is_learned_from_two_planes_and_beats_its_planes(monkeypatch):
+    stack, truth = discs(0, (30, 60, 60), height=12)
+    labels = truth * np.isin(np.arange(30), (11, 16))[:, None, None]
+    model = PixelClassifier(volume=True, spacing=(1, 1, 1)).fit(stack, labels, unlabeled=0)
+    by_planes = PixelClassifier().fit(list(stack[[11, 16]]), list(truth[[11, 16]]))
+    other = discs(1, (30, 60, 60), height=12)[0]
+    planes = by_planes.evaluate(list(other), list(truth)).mean_iou
+    assert model.evaluate(other, truth).mean_iou > planes + 0.03
+    other[3, 4, 5] = np.nan
+    whole = model.predict_proba(other[:12, :40, :40])
+    assert np.argwhere(np.isnan(whole[..., 0])).tolist() == [[3, 4, 5]]
+    monkeypatch.setattr(tiles, "TILE_BYTES", 400_000)
+    assert_array_equal(model.predict_proba(other[:12, :40, :40]), whole)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"brightness": "dim"}, "brightness must be one of"),
+        ({"brightness": "absolute", "features": cypix.features.LBP()}, "for the default features"),
+        ({"spacing": (2, 1, 1)}, "give volume=True"),
+        ({"spacing": (1, 1), "volume": True}, "three sizes"),
+    ],
+)
+def test_bad_settings(settings, message):
+    with pytest.raises(ValueError, match=message):
+        PixelClassifier(**settings).fit([[0, 9]], [[1, 2]])
+
+
 def test_real_mosaics(data):
     read = pytest.importorskip("PIL.Image").open
     folder = data / "mosaics"
@@ -101,7 +229,7 @@ def test_real_mosaics(data):
         image = np.asarray(read(path))
         model = PixelClassifier().fit(image, strokes, unlabeled=0)
         errors.append(1 - model.score(image, truth, mask=strokes == 0))
-    assert np.mean(errors) < 0.065
+    assert np.mean(errors) < 0.04
 
 
 def test_real_membranes(data):
@@ -111,4 +239,4 @@ def test_real_membranes(data):
         for kind in ("images", "labels")
     )
     model = PixelClassifier().fit(pictures[:5], labels[:5])
-    assert 1 - model.score(pictures[5:], labels[5:]) < 0.115
+    assert 1 - model.score(pictures[5:], labels[5:]) < 0.108

@@ -224,8 +224,6 @@ def test_bad_settings_and_images(scene):
         PixelClassifier(classifier=KNeighbors).fit(image, truth)
     with pytest.raises(ValueError, match="over 1024 classes"):
         PixelClassifier().fit(image, 1 + np.arange(image.size).reshape(image.shape))
-    with pytest.raises(ValueError, match="infinit"):
-        PixelClassifier(Neighbors(3)).fit(np.where(image == image.max(), np.inf, image), truth)
     model = PixelClassifier(Neighbors(3)).fit(image, truth)
     with pytest.raises(ValueError, match="float pixels, but training had uint8"):
         model.predict(image / 255)

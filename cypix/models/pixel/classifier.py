@@ -169,7 +169,7 @@ class PixelClassifier(ImageModel):
 
     @property
     def relighting_(self) -> float | None:
-        """How much other lighting the default rule learned, from 0 to 1; None for given features."""
+        """How much other lighting the default rule learned, from 0 to 1, or else None."""
         return Recipe(*self.recipe_).relighting if self.recipe_ else None
 
     @property

@@ -12,10 +12,10 @@ from cypix.features._bank import Bank
 from cypix.features.filters.multiscale import Kind
 
 # Standard deviations at full strength.
-GAIN = 0.2  # of the logarithm of the whole image's gain
-_OFFSET = 0.5  # of each component's offset, in its own standard deviations
-_CONTRAST = 0.15  # of the logarithm of the gain of contrasts alone, as haze or staining change it
-_SHARPNESS = 0.3  # the same for the finest contrasts alone, as focus and noise change them
+GAIN = 0.3  # of the logarithm of the whole image's gain
+_OFFSET = 0.25  # of each component's offset, in its own standard deviations
+_CONTRAST = 0.2  # of the logarithm of the gain of contrasts alone, as haze or staining change it
+_SHARPNESS = 0.45  # the same for the finest contrasts alone, as focus and noise change them
 _TEXTURE_GAIN = 0.1  # as `GAIN`, for texture energies
 
 _FINE_SCALES = 3  # those that sharpness affects
@@ -53,10 +53,9 @@ class Layout(NamedTuple):
                 rows += [(Kind.ENERGY.value, component, 0, True, 0.0)] * len(measure.columns)
         return cls(*map(np.array, zip(*rows, strict=True)))
 
-    @property
-    def are_pixel_values(self) -> Array:
-        """Which columns are a pixel's own values."""
-        return np.asarray(self.are(Kind.LEVEL) & (self.scales == 0))
+    def are_levels(self, scale: int) -> Array:
+        """Which columns are the levels at one scale. At scale 0 they are a pixel's own values."""
+        return np.asarray(self.are(Kind.LEVEL) & (self.scales == scale))
 
     def are(self, kind: Kind) -> Array:
         """Which columns are of one kind."""

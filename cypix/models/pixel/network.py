@@ -206,7 +206,7 @@ def balanced_rows(indices: Array, count: int, rng: "np.random.Generator") -> Arr
 
 
 def _in_fixed_point(layer: Array) -> tuple[Array, Array]:
-    """int16 weights whose sums cannot overflow, and the (factor, bias) that turns each to a float."""
+    """int16 weights whose sums cannot overflow, and a (factor, bias) to rescale each sum."""
     weights, inputs = layer[:, :-1].astype(np.float64), layer.shape[1] - 1
     sizes = np.abs(weights)
     scales = 30_000 / np.maximum(np.maximum(sizes.max(axis=1), sizes.sum(axis=1) / 2), 1e-6)

@@ -97,9 +97,10 @@ class Trainer(NamedTuple):
 
         inputs = np.flatnonzero(~layout.is_texture).astype(np.int64)
         network = NeuralNetwork(units, steps=steps, noise=noise)
-        network._learn(self.classes, columns, indices, inputs, ~layout.are(Kind.CONTRAST)[inputs])
+        centred = layout.are(Kind.LEVEL) | layout.are(Kind.RATIO)
+        network._learn(self.classes, columns, indices, inputs, centred[inputs])
         some = slice(max(_LINEAR_ROWS, _ROWS_A_CLASS * count))
-        linear = layout.is_texture, layout.are_pixel_values
+        linear = layout.is_texture, layout.are_levels(0)
         return Members(
             network, *(_discriminant(columns[:, some], indices[some], count, c) for c in linear)
         )

@@ -18,6 +18,7 @@ _MOST_FOR_RELIGHTING = 0.04  # the share of held-out pixels that relighting may 
 TEXTURE_WEIGHT, _PIXEL_WEIGHT = 0.25, 1.0
 _PIXEL_TO_TEXTURE = 3, 8  # ratios of their errors, between which texture comes to count fully
 _PLAIN_GAP = 10  # spreads between the pixel values of any two classes, if regions are plain
+_PLAIN_SCALES = 3  # at which that gap is sought, since smoothing will remove as much noise
 _WEIGHT_STEP = 1 / 32  # a weight that rounds to 0 spares prediction its features
 
 # For plain regions, and for too few labelled pixels to hold any out.
@@ -65,7 +66,7 @@ def choose_recipe(trainer: Trainer, folds: Sequence[Fold], *, may_relight: bool)
     A few images cannot show how much the lighting will change, so some held-out error is accepted.
     If much more is lost, the classes differ in little but brightness or contrast.
     """
-    if _are_plain(trainer):
+    if any(_are_plain(trainer, scale) for scale in range(_PLAIN_SCALES)):
         return Trial.of(trainer, folds, 0.0, _BY_PIXEL)
     if not may_relight:
         return Trial.of(trainer, folds, 0.0)
@@ -83,13 +84,13 @@ def choose_recipe(trainer: Trainer, folds: Sequence[Fold], *, may_relight: bool)
     return Trial.of(trainer, folds, strength) if strength else plain
 
 
-def _are_plain(trainer: Trainer) -> bool:
-    """Whether a pixel's own values tell all classes apart by a wide margin, in every image.
+def _are_plain(trainer: Trainer, scale: int) -> bool:
+    """Whether the levels at one scale tell all classes apart by a wide margin, in every image.
 
-    Then those values are the evidence, and the surroundings could only mislead: a pond is water,
+    Then a pixel's own values are the evidence, and the surroundings could only mislead: a pond is water,
     however unlike the labelled lake it looks.
     """
-    values = trainer.columns[trainer.layout.are_pixel_values]
+    values = trainer.columns[trainer.layout.are_levels(scale)]
     if not len(values):
         return False
     order = np.argsort(trainer.indices, kind="stable")
