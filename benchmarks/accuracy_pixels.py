@@ -1,16 +1,71 @@
-"""Error of the default `PixelClassifier` and `cluster`, beside scikit-image's features."""
+"""Error of the default `PixelClassifier` and `cluster`, beside scikit-image's features.
 
-from collections.abc import Iterator
+The defaults were developed on these sets. A row's figure is an error, so for intersection over
+union it is 100 less the mean IoU, which its note gives.
+"""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from harness import Row
 from scipy.optimize import linear_sum_assignment
-from segmenting import Forest, membranes, mosaics
-from skimage.feature import multiscale_basic_features
+from segmenting import FIELDS, Forest, Task, features, field, membranes, mosaics, volume
 from sklearn.cluster import KMeans
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import scale
 
 import cypix
+from cypix.models.evaluation import Report
+
+PEER = "scikit-image features + 100-tree forest"
+TRAINED, TESTED = 12_000, 90_000  # random pixels on which the forest is trained and tested
+MOSAICS_OF_PEERS = slice(None, None, 4)  # they are slow
+
+# The least mean IoU that the project aims for, from strokes and from dense labels.
+MEANS = {"strokes": 71, "truth": 75}
+FLOORS = {
+    "strokes": dict(zip(FIELDS, (39.1, 70.7, 68.8, 69.1, 70.5, 64.8, 62.0), strict=True)),
+    "truth": {
+        **{"aerial": 53.8, "histology": 73.0, "nuclei": 68.9},
+        **{"retina": 76.6, "superalloy": 76.0, "thermal": 63.2},
+    },
+}
+
+
+def sampled(
+    cubes: Iterator[np.ndarray], labels: Sequence[np.ndarray], count: int
+) -> list[np.ndarray]:
+    """The features and labels of about `count` random labelled pixels."""
+    rng, share = np.random.default_rng(0), count / sum(map(np.count_nonzero, labels))
+    parts = []
+    for cube, each in zip(cubes, labels, strict=True):
+        chosen = (each > 0) & (rng.random(each.shape) < share)
+        parts.append((cube[chosen], each[chosen]))
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+
+def reports(task: Task, **settings: object) -> list[Report]:
+    """Ours on all the test pixels, and the forest's on a sample."""
+    model = cypix.PixelClassifier(channel_axis=task.channel_axis, **settings)
+    model.fit(task.images, task.labels, unlabeled=0)
+    cubes = [features(image, task.channel_axis) for image in task.images]
+    forest = RandomForestClassifier(random_state=0).fit(*sampled(iter(cubes), task.labels, TRAINED))
+    same = task.tests[0] is task.images[0]
+    tests = iter(cubes) if same else (features(image, task.channel_axis) for image in task.tests)
+    table, truth = sampled(tests, task.truths, TESTED)
+    peer = Report.compare(truth, forest.predict(table), forest.classes_)
+    return [model.evaluate(task.tests, task.truths), peer]
+
+
+def overlap_row(job: str, overlaps: Sequence[float], least: float) -> Row:
+    ours, peer = 100 * np.asarray(overlaps)
+    note = f"mean IoU {ours:.1f} against {peer:.1f}; target: at least {least}"
+    return Row(f"PixelClassifier, {job}", PEER, 100 - ours, 100 - peer, "% of IoU lost", note=note)
+
+
+def error_row(job: str, against: str, errors: Sequence[float], most: float | None = None) -> Row:
+    note = f"target: at most {most}% error" if most else ""
+    return Row(job, against, 100 * errors[0], 100 * errors[1], "% error", note=note)
 
 
 def unmatched(found: np.ndarray, truth: np.ndarray) -> float:
@@ -21,33 +76,44 @@ def unmatched(found: np.ndarray, truth: np.ndarray) -> float:
 
 
 def k_means(image: np.ndarray) -> np.ndarray:
-    table = scale(multiscale_basic_features(image).reshape(image.size, -1).astype(float))
+    table = scale(features(image).reshape(image.size, -1).astype(float))
     return KMeans(5, n_init=4, random_state=0).fit(table[::13]).predict(table).reshape(image.shape)
 
 
-def row(job: str, against: str, errors: list[list[float]], most: float) -> Row:
-    ours, peer = 100 * np.mean(errors, axis=0)
-    return Row(job, against, ours, peer, "% error", note=f"target: at most {most}% error")
+def mosaic_rows() -> Iterator[Row]:
+    images, scribbles, truth = mosaics()
+    some = images[MOSAICS_OF_PEERS]
+    ours = [(i, cypix.PixelClassifier().fit(i, scribbles, unlabeled=0)) for i in images]
+    peers = [(i, Forest([i], [scribbles])) for i in some]
+    against = f"{Forest.name}, on {len(some)} of the {len(images)}"
+    for gain, job, most in (
+        (1.0, "PixelClassifier, mosaics from scribbles", 3.2),
+        (0.7, "The same models, on the mosaics at 0.7 of their brightness", None),
+    ):
+        errors = [
+            np.mean(
+                [(m.predict(np.uint8(gain * i + 0.5)) != truth)[scribbles == 0] for i, m in each]
+            )
+            for each in (ours, peers)
+        ]
+        yield error_row(job, against, errors, most)
+    errors = [
+        np.mean([unmatched(cypix.cluster(image, 5), truth) for image in images]),
+        np.mean([unmatched(k_means(image), truth) for image in some]),
+    ]
+    yield error_row("cluster on mosaics", against.replace("forest", "k-means"), errors, 20)
 
 
 def rows() -> Iterator[Row]:
-    images, scribbles, truth = mosaics()
-    errors, dimmed = [], []
-    for image in images:
-        ours = cypix.PixelClassifier().fit(image, scribbles, unlabeled=0)
-        models = ours, Forest([image], [scribbles])
-        for seen, found in (image, errors), (np.rint(0.7 * image).astype(np.uint8), dimmed):
-            found.append([np.mean((m.predict(seen) != truth)[scribbles == 0]) for m in models])
-    yield row("PixelClassifier on mosaics, from scribbles", Forest.name, errors, 6.5)
-    job = "The same models, on the mosaics at 0.7 of their brightness"
-    yield Row(job, Forest.name, *100 * np.mean(dimmed, axis=0), "% error")
-
-    errors = [
-        [unmatched(found, truth) for found in (cypix.cluster(i, 5), k_means(i))] for i in images
-    ]
-    yield row("cluster on mosaics", "scikit-image features + k-means", errors, 20)
-
-    images, labels = membranes()
-    models = cypix.PixelClassifier().fit(images[:5], labels[:5]), Forest(images[:5], labels[:5])
-    errors = [[np.mean(m.predict(images[i]) != labels[i]) for m in models] for i in range(5, 10)]
-    yield row("PixelClassifier on membranes", Forest.name, errors, 11.5)
+    for kind, title in ("strokes", "strokes"), ("truth", "dense labels"):
+        overlaps = []
+        for name, floor in FLOORS[kind].items():
+            overlaps.append([report.mean_iou for report in reports(field(name, kind))])
+            yield overlap_row(f"{name} from {title}", overlaps[-1], floor)
+        job = f"mean of {len(overlaps)} fields from {title}"
+        yield overlap_row(job, np.mean(overlaps, axis=0).tolist(), MEANS[kind])
+    found = reports(volume(), volume=True, spacing=(47, 4.6, 4.6))
+    yield overlap_row("a volume from three sections", [report.mean_iou for report in found], 56)
+    errors = [1 - report.accuracy for report in reports(membranes())]
+    yield error_row("PixelClassifier, membranes", PEER, errors, 9.8)
+    yield from mosaic_rows()

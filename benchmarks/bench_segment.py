@@ -1,32 +1,42 @@
-"""The default `PixelClassifier` on mosaics, beside scikit-image's features and a forest."""
+"""The default `PixelClassifier` from strokes, beside scikit-image's features and a forest."""
 
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 from harness import Row, best_time, other_inputs
-from segmenting import Forest, mosaics
+from segmenting import Forest, field, mosaics
 
 import cypix
 
 
-def fit(image: np.ndarray, scribbles: np.ndarray) -> cypix.PixelClassifier:
-    return cypix.PixelClassifier().fit(image, scribbles, unlabeled=0)
+def compared(
+    kind: str, image: np.ndarray, strokes: np.ndarray, *, headline: bool = False
+) -> Iterator[Row]:
+    channel_axis = -1 if image.ndim == 3 else None
+    fit = partial(cypix.PixelClassifier(channel_axis=channel_axis).fit, image, strokes, unlabeled=0)
+    grow = partial(Forest, [image], [strokes], channel_axis)
+    times = [best_time(partial(model.predict, image)) / strokes.size for model in (fit(), grow())]
+    job = "Default PixelClassifier"
+    yield Row(f"{job}.predict, {kind}", Forest.name, *times, target=10, headline=headline)
+    first, peer = best_time(fit) / 1e6, best_time(grow) / 1e6
+    yield Row(f"{job}.fit, {kind}", Forest.name, first, peer, "ms")
+    warm = best_time(partial(fit, warm_start=True)) / 1e6
+    yield Row(f"{job}.fit with warm_start, {kind}", Forest.name, warm, peer, "ms", target=1)
 
 
 def rows() -> Iterator[Row]:
-    images, scribbles, _ = mosaics()
-    times = []  # the default's work depends on what it chose, so take several mosaics
-    for image in images[:3]:
-        models = fit(image, scribbles), Forest([image], [scribbles])
-        times.append([best_time(partial(model.predict, image)) / image.size for model in models])
-    ours, peer = np.mean(times, axis=0)
-    yield Row("Default PixelClassifier.predict", Forest.name, ours, peer, target=10)
-    calls = partial(fit, image, scribbles), partial(Forest, [image], [scribbles])
-    yield Row(
-        "Default PixelClassifier.fit", Forest.name, *(best_time(c) / 1e6 for c in calls), "ms"
-    )
-    for name, (other, mask) in other_inputs(image).items():
-        model = models[0] if other.dtype == image.dtype else fit(other, scribbles)
-        time = best_time(partial(model.predict, other, mask=mask)) / image.size
-        yield Row(f"Default PixelClassifier.predict, {name}", "8-bit", time, times[-1][0])
+    (image, *_), scribbles, _ = mosaics()
+    yield from compared("five grey textures", image, scribbles, headline=True)
+    for kind, name in ("grey micrograph", "superalloy"), ("colour micrograph", "histology"):
+        task = field(name, "strokes")
+        yield from compared(kind, task.images[0], task.labels[0], headline=name == "histology")
+
+    def time(picture: np.ndarray, mask: np.ndarray | None = None) -> float:
+        trained_on = image if picture.dtype == image.dtype else picture
+        model = cypix.PixelClassifier().fit(trained_on, scribbles, unlabeled=0)
+        return best_time(partial(model.predict, picture, mask=mask)) / image.size
+
+    usual = time(image)
+    for name, other in other_inputs(image).items():
+        yield Row(f"Default PixelClassifier.predict, {name}", "8-bit", time(*other), usual)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from numbers import Real
 from types import EllipsisType
+from typing import Any
 
 import numpy as np
 
@@ -63,8 +64,8 @@ def blank_values(unlabeled: Unlabeled) -> list[float]:
     if unlabeled is None or unlabeled is ...:
         return []
     several = isinstance(unlabeled, Iterable) and not isinstance(unlabeled, str | bytes)
-    given = np.ravel(unlabeled) if isinstance(unlabeled, np.ndarray) else unlabeled
-    listed = list(given) if several else [given]  # type: ignore[arg-type]
+    given: Any = np.ravel(unlabeled) if isinstance(unlabeled, np.ndarray) else unlabeled
+    listed: list[Any] = list(given) if several else [given]
     if not all(isinstance(value, Real | np.bool_) for value in listed):
         raise TypeError(f"unlabeled must be a label, a list of labels or None, not {unlabeled!r}")
     return [value.item() if isinstance(value, np.generic) else value for value in listed]

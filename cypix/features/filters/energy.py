@@ -90,7 +90,7 @@ class _Energies(PixelMeasure):
         values = np.empty((len(self.columns), *tile.shape), np.float32)
         roots = self._unpooled(len(self.responses[0]), tile)
         for plane, levels in self._pyramids(tile):
-            outputs = iter(values[:, *plane])
+            outputs = iter(np.moveaxis(values, 0, -3)[plane])
             for scale, responses in enumerate(self.responses):
                 own = roots[: len(responses)]
                 respond(levels[scale], scale, [*responses.values()], own, rooted=True)
@@ -110,7 +110,7 @@ class _Energies(PixelMeasure):
                 respond(levels[scale], scale, [*responses.values()], sums, rooted=True, weights=own)
             for k, each in enumerate(sums):
                 pool(each, self.pooling, pooled)
-                scores[*plane, :, :, k] += pooled
+                scores[plane][:, :, k] += pooled
 
     def _unpooled(self, count: int, tile: Tile) -> Array:
         margin = reach(len(self.pooling))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cypix._core.estimator import clone
 from cypix._core.image import Tile, relative
 from cypix._core.points import at_places
 from cypix._core.preparation import FeatureLike, Learned
@@ -70,7 +71,7 @@ def without_shapes(bank: Bank) -> Bank:
     Where texture alone does as well as the network, shapes would double the time and add nothing.
     """
     learned = [[{"detail": "energy"}, {}], *bank.learned[1:]]
-    return Bank(**bank.get_params(deep=False) | {"learned": learned})
+    return clone(bank).set_params(learned=learned)
 
 
 def _values(tiles: Sequence[Tile], points: Points) -> Array:
@@ -114,4 +115,4 @@ def _under_each_window(
     grown = [tile.grown(*widest.halves) for tile in rule.bank.mixed(tiles)]
     inner = relative(tiles[0].core, grown[0].core)
     passes = widest.passes(rule.shares(grown), grown)
-    return np.concatenate([shares[:, *inner][:, *points] for shares in passes]).T
+    return np.concatenate([np.moveaxis(shares, 0, -1)[inner][points] for shares in passes], axis=1)

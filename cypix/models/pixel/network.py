@@ -23,7 +23,7 @@ _WEIGHT_DECAY = 1e-3
 _LOGISTIC_STEPS, _LOGISTIC_PACE, _LOGISTIC_DECAY = 100, 15, 1e-4  # it is convex, and can hurry
 _KNEE = 0.15  # a value is compressed past this share of its column's mean size
 _SCALING_ROWS = 2_048
-_FAMILIAR_SHARE = 0.99  # of the training rows, which keep their whole confidence
+_FAMILIAR_SHARE = 0.96  # of the training rows, which keep their whole confidence
 _LEAST_FAMILIARITY = 0.01  # keeps the order of the classes' probabilities
 
 

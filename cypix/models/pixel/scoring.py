@@ -1,6 +1,7 @@
 """Comparing a model's predictions with label images, tile by tile."""
 
 import functools
+import operator
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -53,7 +54,8 @@ class Scorer(NamedTuple):
         )
         classes = known if len(listed) == len(known) else np.array(listed)
         index = {value: i for i, value in enumerate(listed)}
-        confusion, names = np.zeros((len(classes), len(classes)), np.int64), {}
+        confusion = np.zeros((len(classes), len(classes)), np.int64)
+        names: dict[float, str] = {}
         for i, (image, each, own) in enumerate(zip(images, labels, numbers, strict=True)):
             predictor = self.predictor.for_image(image)
             indices = {label: index[number] for label, number in own.items()}
@@ -63,7 +65,7 @@ class Scorer(NamedTuple):
                 predictor.cost(labels=True),
                 workers=workers,
                 progress=stage(progress, i / count, (i + 1) / count),
-                merge=np.add,
+                merge=operator.add,
             ):
                 confusion += counts
             names |= {own[label]: name for label, name in each.names.items() if label in own}

@@ -87,8 +87,8 @@ def choose_recipe(trainer: Trainer, folds: Sequence[Fold], *, may_relight: bool)
 def _are_plain(trainer: Trainer, scale: int) -> bool:
     """Whether the levels at one scale tell all classes apart by a wide margin, in every image.
 
-    Then a pixel's own values are the evidence, and the surroundings could only mislead: a pond is water,
-    however unlike the labelled lake it looks.
+    Then a pixel's own values are the evidence, and the surroundings could only mislead: a pond
+    is water, however unlike the labelled lake it looks.
     """
     values = trainer.columns[trainer.layout.are_levels(scale)]
     if not len(values):
