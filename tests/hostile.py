@@ -52,15 +52,24 @@ JUNK = [
     ),
 ]
 EXTREMES = [np.nan, np.inf, -np.inf, 1e308, -1e308, 1e150, 3e38, 5e-324, 0]
-FEATURES = [name for name in cypix.features.__all__ if name not in ("Band", "Tile", "Feature")]
+FEATURES = [
+    name
+    for name in cypix.features.__all__
+    if name[0].isupper() and name not in ("Band", "Tile", "Feature")
+]
 CLASSIFIERS = ["LinearDiscriminant", "KNeighbors", "ExtendedNeighbors"]
 SETTINGS = {
-    "bins": [2, 3, 8, 32, 256, 257, 65_536, None],
-    "limits": [(0, 255), (-5.5, 3), (7, 7), (-1e308, 1e308), (0, 2**64), (0, 1e-320)],
+    "bins": [2, 3, 8, 32, 256, 257, 65_536, None, (0, 1, 1, 9.5), (-1e308, 0, 1e308)],
+    "bin_width": [1, 25, 0.3, 1e-320, 1e308],
+    "in_plane": [None, None, "separate", "pooled"],
+    "brightness": ["auto", "absolute", "relative"],
+    "spacing": [None, (10, 1, 1), (1e-300, 1, 1e300)],
+    "channel_names": [None, ["a", "b"]],
+    "limits": ["region", (0, 255), (-5.5, 3), (7, 7), (-1e308, 1e308), (0, 2**64), (0, 1e-320)],
     "distances": [(1,), (1, 2, 5), (4095,)],
     "offsets": [[(0, 1)], [(-3, 2), (1, 1)], [(0, 0, 1)], [(4095, -4095)]],
     "combine": ["mean", "merge", None],
-    "window": [1, 3, 5, 9, (3, 11), (1, 2047), 41, 2047],
+    "window": [1, 3, 5, 9, (3, 11), (1, 2047), (3, 1, 5), 41, 2047],
     "step": [1, 2, (3, 1), 10**6],
     "max_distance": [1, 4, 4095],
     "points": [1, 4, 8, 13, 32],
@@ -71,7 +80,7 @@ SETTINGS = {
     "grid": [(2, 3), (1, 40)],
     "polarity": ["bright", "dark"],
     "metric": ["euclidean", "manhattan", "hellinger", "chi_square"],
-    "method": ["fisher", "least_squares"],
+    "method": ["fisher", "least_squares", "equal", "quantile"],
     "shrinkage": [0, 0.5, 1],
     "priors": ["equal", (1, 0), (1, 2, 3)],
     "k": [1, 2, 5, 4096],
@@ -86,7 +95,9 @@ SETTINGS = {
     "unlabeled": [0, None, -1],
     "progress": [float],
     "out": [np.zeros((4, 4), np.uint8), {"contrast": np.zeros((4, 4), np.float32)}],
-    **dict.fromkeys(["symmetric", "normalize", "cross", "sort"], (True, False)),
+    **dict.fromkeys(
+        ["symmetric", "normalize", "cross", "sort", "nested", "warm_start"], (True, False)
+    ),
 }
 
 
@@ -150,6 +161,8 @@ class Draws(random.Random):
                 return self.made(CLASSIFIERS)
             case "features" if owner.lower().startswith(("glcm", "rdm")):
                 return self.choice(["all", "all", "contrast", ["entropy", "mcc"], ["lde", "smg"]])
+            case "features" if owner in FEATURES:
+                return self.choice([None, "all"])
             case "features":
                 return [self.made(FEATURES, cypix.features) for _ in range(self.choice([1, 1, 2]))]
         return self.choice(SETTINGS.get(name, JUNK))
@@ -177,6 +190,8 @@ class Draws(random.Random):
             "most_similar",
             "partial_fit",
             "kneighbors",
+            "evaluate",
+            "novelty",
         ]
         return self.call(self.choice([getattr(model, n) for n in names if hasattr(model, n)]))
 
