@@ -1,6 +1,5 @@
 """The layers in which a segmentation is shown."""
 
-import copy
 from collections.abc import Container
 from typing import Any
 
@@ -11,7 +10,7 @@ from napari.utils.colormaps import Colormap, label_colormap
 from numpy.typing import NDArray
 
 from cypix.napari._jobs import Patch
-from cypix.napari._source import Source
+from cypix.napari._source import Source, placement
 
 Key = tuple[str, int | None]  # a patch's kind and label
 
@@ -42,12 +41,13 @@ class Results:
             layer = self._add(key, source.shown(array), source, strokes)
         else:
             layer.data = source.shown(array)
-            for name, value in source.placement.items():
-                setattr(layer, name, value)
+            for name, value in placement(layer).items():
+                if not np.array_equal(value, source.placement[name]):  # each change redraws
+                    setattr(layer, name, source.placement[name])
         if patch.kind == "segmentation":
             layer.editable = False
-            if strokes is not None:
-                layer.colormap = _colours(strokes)
+            if strokes is not None and layer.colormap != (colours := _colours(strokes)):
+                layer.colormap = colours
         self._shown[key] = layer, array
 
     def keep_only(self, wanted: Container[Key]) -> None:
@@ -94,6 +94,5 @@ def _colours(strokes: Labels | None) -> Any:
     """The colours of the strokes, for all labels even if the strokes show only one."""
     if strokes is None:
         return label_colormap(49)  # napari's default
-    colours = copy.copy(strokes.colormap)
-    colours.use_selection = False
-    return colours
+    colours = strokes.colormap
+    return colours.__class__(**colours.model_dump() | {"use_selection": False, "selection": 0})

@@ -60,7 +60,7 @@ class Source:
         for layer in layers[1:]:
             self._check_covers(layer, [self._layer_shape])
         skipped = int(channel_axis == 0)
-        self.shown_shape, self.placement = self._layer_shape[skipped:], _placement(first, skipped)
+        self.shown_shape, self.placement = self._layer_shape[skipped:], placement(first, skipped)
         self.volume = len(self.shape) == 3
         self.spacing = [abs(float(first.scale[a])) for a in self._axes] if self.volume else None
         has_channels = len(layers) > 1 or first.rgb or channel_axis is not None
@@ -133,7 +133,7 @@ class Source:
                 )
 
 
-def _placement(layer: Layer, skipped: int) -> dict[str, Any]:
+def placement(layer: Layer, skipped: int = 0) -> dict[str, Any]:
     """A layer's transforms, without its first `skipped` axes."""
     shear = np.array(layer.shear)
     if shear.ndim == 1:  # the upper triangle of the matrix
