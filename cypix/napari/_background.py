@@ -5,6 +5,7 @@ The interface thread polls for what it yields. So the job's thread never touches
 be gone by then, and nothing from a cancelled job is ever shown.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ Progress = Callable[[float], None]
 Job = Callable[[Progress], Iterator[Any]]
 
 _POLL_MILLISECONDS = 10
+_QUIET_SECONDS = 1.0  # before this, a progress bar would only flicker, and drawing it takes time
 
 
 @dataclass
@@ -26,6 +28,7 @@ class _Run:
     results: SimpleQueue[Any] = field(default_factory=SimpleQueue)
     share: float = 0.0
     is_cancelled: bool = False
+    start: float = field(default_factory=time.monotonic)
 
     def perform(self, job: Job) -> None:
         self.progress(0.0)
@@ -78,7 +81,8 @@ class Background(QObject):
         if future is None:
             return
         is_done = future.done()  # asked first, so that no result can arrive after the loop
-        self.progressed.emit(run.share)
+        if time.monotonic() - run.start > _QUIET_SECONDS:
+            self.progressed.emit(run.share)
         while not (run.is_cancelled or run.results.empty()):
             self.yielded.emit(run.results.get())
         if is_done and not run.is_cancelled:

@@ -112,7 +112,7 @@ def test_painting_with_the_mouse(viewer, widget, wait):
     viewer.reset_view()
     assert "Nothing is painted" in widget.message.text()
 
-    def drag(label, column):
+    def drag(label, column, midway=lambda: None):
         layer.selected_label = label
         points = [
             canvas.rect().center() + QPoint(round(x), round(y))
@@ -122,6 +122,8 @@ def test_painting_with_the_mouse(viewer, widget, wait):
         for point in points[1:]:
             QTest.qWait(30)
             QTest.mouseMove(canvas, point)
+            if point is points[1]:
+                midway()
         QTest.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=points[-1])
         wait(widget)
 
@@ -129,7 +131,14 @@ def test_painting_with_the_mouse(viewer, widget, wait):
     assert "Only class 1" in widget.message.text()
     drag(2, 25)
     assert np.mean(result(viewer).data == TRUTH) > 0.85
-    drag(3, 5)  # the brush is still on the strokes
+
+    def add_a_layer():
+        widget.uncertainty.click()
+        wait(widget)
+
+    drag(3, 5, midway=add_a_layer)  # which must neither take the brush nor end the stroke
+    assert (layer.data[14:50] == 3).any(axis=1).all()
+    assert result(viewer, "uncertainty").data.shape == IMAGE.shape
     assert_array_equal(np.unique(result(viewer).data), [1, 2, 3])
     assert_array_equal(result(viewer).data, fitted(IMAGE, layer.data).predict(IMAGE))
 
@@ -157,9 +166,13 @@ def test_undo_redo_and_erasing_are_followed(viewer, widget, strokes, wait):
 
 def test_probabilities_and_uncertainty(viewer, widget, strokes, wait):
     model = widget.model
+    colours = strokes.colormap.map(np.arange(3))
+    strokes.show_selected_label = True
     widget.probabilities.click()
     widget.uncertainty.click()
     wait(widget)
+    assert_array_equal(result(viewer).colormap.map(np.arange(3)), colours)
+    assert strokes.colormap.use_selection
     shares = model.predict_proba(IMAGE)
     assert widget.model is model
     assert_array_equal(result(viewer, "probability of 2").data, shares[..., 1])
@@ -204,7 +217,10 @@ def test_a_volume_keeps_its_place_and_spacing(viewer, widget, wait):
     layer = viewer.add_image(image, scale=(3, 0.5, 0.5), translate=(9, -20, 7), rotate=30)
     widget.new_strokes.click()
     viewer.layers["strokes"].data = strokes
+    viewer.dims.set_current_step(0, 1)
+    view = viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom
     wait(widget)
+    assert (viewer.dims.point, viewer.scene.camera.center, viewer.scene.camera.zoom) == view
     expected = fitted(image, strokes, volume=True, spacing=(3, 0.5, 0.5)).predict(image)
     assert_array_equal(result(viewer).data, expected)
     for moved in (layer, viewer.layers["strokes"]):
@@ -216,11 +232,14 @@ def test_a_volume_keeps_its_place_and_spacing(viewer, widget, wait):
 
 @pytest.mark.parametrize("pyramid", [False, True])
 def test_the_visible_part_comes_first(viewer, widget, wait, monkeypatch, pyramid):
+    import dask.array
+
     from cypix.napari import _jobs
 
     monkeypatch.setattr(_jobs, "_LARGE_PIXELS", 10_000)
-    image, _, strokes = halves(512, 640)
-    viewer.add_image([image, image[::2, ::2]] if pyramid else image, translate=(100, 0))
+    image, _, strokes = halves(400, 640)
+    lazy = dask.array.from_array(image, 256)
+    viewer.add_image([lazy, lazy[::2, ::2]] if pyramid else image, translate=(100, 0))
     viewer.scene.camera.center, viewer.scene.camera.zoom = (400, 320), 8
     shown = []
 
@@ -237,6 +256,20 @@ def test_the_visible_part_comes_first(viewer, widget, wait, monkeypatch, pyramid
     assert np.mean(first > 0) < 0.2
     assert np.mean((first == last)[first > 0]) > 0.99
     assert_array_equal(last, widget.model.predict(image))
+
+
+def test_the_visible_part_of_a_volume_is_its_plane(viewer):
+    from cypix.napari._source import Source
+
+    layer = viewer.add_image(np.zeros((2, 30, 50, 60), np.uint8), scale=(1, 4, 1, 1))
+    viewer.dims.set_current_step(1, 7)
+    source = Source([layer], channel_axis=0)
+    assert source.visible(viewer) == np.s_[7:8, 0:50, 0:60]
+    viewer.dims.order = (0, 3, 1, 2)
+    viewer.dims.set_current_step(3, 11)
+    viewer.reset_view()
+    assert source.visible(viewer) == np.s_[0:30, 0:50, 11:12]
+    viewer.dims.order = (0, 1, 2, 3)
 
 
 def test_a_new_stroke_cancels_the_fit(viewer, widget, strokes, wait, held_fit):
