@@ -118,6 +118,9 @@ def lbp_map(
     Example:
         >>> lbp_map(np.eye(5), 3, points=4, mapping="riu2")[2, 2].tolist()
         [1.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+
+    Reference:
+        Ojala, Pietikainen and Maenpaa 2002.
     """
     feature = _OperatorHistogram(_operator(points, radius, mapping), window)
     centres = Centres.checked(image, step, mask, channel_axis, None)

@@ -73,6 +73,10 @@ class TextureClassifier(ImageModel):
         >>> model = TextureClassifier().fit([*noise[:4], *streaks[:4]], 4 * ["sand"] + 4 * ["wood"])
         >>> model.predict([noise[5], 3 * streaks[5].T + 10]).tolist()
         ['sand', 'wood']
+
+    References:
+        Guo, Zhang and Zhang 2010 for CLBP, and Liu et al. 2016 for MRELBP. The local shapes follow
+        Crosier and Griffin's basic image features. Their combination is cypix's own.
     """
 
     classifier_: Any
