@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,9 +64,14 @@ def _eroded(valid: Array, box: Box, footprint: Sequence[tuple[int, int]]) -> Arr
     start, stop = rows.start * width + columns.start, (rows.stop - 1) * width + columns.stop
     whole = np.ones((rows.stop - rows.start, width), bool)
     part = whole.ravel()[: stop - start]
-    for row, column in footprint:
+    spans = [flat]  # spans[k][i] says whether the k + 1 pixels from i on are all valid
+    # Offsets that lie side by side in a row take one pass together.
+    for _, run in groupby(enumerate(footprint), lambda each: (each[1][0], each[1][1] - each[0])):
+        (_, (row, column)), *others = run
+        while len(spans) <= len(others):
+            spans.append(spans[-1][:-1] & flat[len(spans) :])
         shift = row * width + column
-        part &= flat[start + shift : stop + shift]
+        part &= spans[len(others)][start + shift : stop + shift]
     return whole[:, : columns.stop - columns.start]
 
 

@@ -13,11 +13,12 @@ from cypix._core.survey import Purpose
 from cypix._core.tiles import Cost
 from cypix._core.types import Array, Box, Points, Progress
 from cypix._core.window_scores import add_histograms
+from cypix_ext.window import histograms as kernels
 
 _CALL_PIXELS = 50_000  # the pixels that can be coded in the time that one more call takes
 
 
-class Coding(Protocol):
+class Coding(Hashable, Protocol):
     """A way to give each pixel one or more codes. Equal codings hash and code alike."""
 
     def codes(self, tile: Tile) -> list[Codes]:
@@ -86,8 +87,7 @@ class Histograms(Measure):
             strip = slice(top, top + height)
             shares: Array = np.empty((*columns[strip].shape, len(self.columns)), out[0].dtype)
             self._slide(images, rows[strip], columns[strip], shares)
-            for i, plane in enumerate(out):
-                plane[strip] = shares[:, :, i]
+            kernels.split_into_planes(shares, out, top)
 
     def of_windows_stacked(self, tile: Tile, out: Array) -> None:
         grown = tile.grown(*(side // 2 for side in self.window))

@@ -1,3 +1,4 @@
+from cypix._core.measure import Planes
 from cypix._core.types import Array
 
 def count_cells(
@@ -15,3 +16,4 @@ def slide(
     window: Array,
     shares: Array,
 ) -> None: ...
+def split_into_planes(shares: Array, planes: Planes, top: int) -> None: ...

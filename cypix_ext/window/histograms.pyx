@@ -7,8 +7,10 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from cypix_ext.common cimport level_t, real_t
+from cypix_ext.core.scratch cimport reserve
 
 cdef enum:
+    SPLIT_PIXELS = 256  # whose histograms stay in the cache while each plane gets its share
     LANES = 16  # strips are padded to whole vectors: with few bins, a scalar tail would cost most
 
 
@@ -121,3 +123,26 @@ def slide(
                         add_strip(first + k * cells, cells, -1, counts)
                 left, right = start, stop
                 normalize(counts, bins, &shares[i, j, 0])
+
+
+def split_into_planes(const real_t[:, :, ::1] shares not None, planes, Py_ssize_t top):
+    """Copy `shares[:, :, k]` to `planes[k]`, from its row `top` on."""
+    cdef Py_ssize_t y, x, k, start, stop, width = shares.shape[1], bins = shares.shape[2]
+    cdef list owner = []
+    cdef char** firsts = <char**>reserve(owner, bins * sizeof(char*))
+    cdef Py_ssize_t* strides = <Py_ssize_t*>reserve(owner, bins * sizeof(Py_ssize_t))
+    cdef real_t[:, :] plane
+    cdef const real_t* row
+    cdef real_t* out
+    for k, plane in enumerate(planes):
+        firsts[k], strides[k] = <char*>&plane[top, 0], plane.strides[0]
+    with nogil:
+        for y in range(shares.shape[0]):
+            row, start = &shares[y, 0, 0], 0
+            while start < width:
+                stop = min(start + SPLIT_PIXELS, width)
+                for k in range(bins):
+                    out = <real_t*>(firsts[k] + y * strides[k])
+                    for x in range(start, stop):
+                        out[x] = row[x * bins + k]
+                start = stop
