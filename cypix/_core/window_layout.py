@@ -264,7 +264,7 @@ def _methods(
 
     counter_bytes = 1 if pairs <= kernels.MOST_BYTE_PAIRS and not peak else 2
     columns = int(room / (counter_bytes * cells)) - 2 * _LANES
-    if pairs <= kernels.MOST_LANE_PAIRS and columns >= 2 * _LEAST_STRIP:
+    if pairs <= kernels.MOST_LANE_PAIRS and columns >= _LEAST_STRIP:
         vectors = sum(depth * -(-width // _LANES) for depth, _, width in boxes)
         far = counter_bytes * cells * min(columns, _STRIP) > _CACHE_BYTES
         look_ups = residual + (entropy or (squares and counter_bytes == 2))

@@ -22,7 +22,7 @@ cdef enum:
     # this many spare items at their end, whose values never reach a result.
     SLACK = 128
     CACHE_LINE = 64
-    LARGE_SCRATCH = 1 << 22  # from here on NumPy asks for huge pages, which are far quicker to touch
+    LARGE_SCRATCH = 1 << 22  # from here on NumPy asks for huge pages, which are quicker to touch
     WORK_BETWEEN_CHECKPOINTS = 1 << 23  # pairs; some tens of milliseconds
 
 
