@@ -4,7 +4,6 @@ from cypix._core.types import Array
 def count_cells(
     codes: Array, counted: Array, rows: Array, columns: Array, counts: Array
 ) -> None: ...
-def count_regions(codes: Array, regions: Array, counts: Array) -> None: ...
 def slide(
     codes: Array,
     counted: Array,

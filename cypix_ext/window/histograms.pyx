@@ -1,4 +1,4 @@
-# Histograms of a code image in cells, regions and sliding windows.
+# Histograms of a code image in the cells of a grid and in sliding windows.
 # Also built for AVX2.
 #
 # `counted` is 1 for the codes that count, and else 0.
@@ -32,19 +32,6 @@ def count_cells(
                     histogram = &counts[i, j, 0]
                     for x in range(columns[j, 0], columns[j, 1]):
                         histogram[code[x]] += weight[x]
-
-
-def count_regions(
-    const level_t[:, ::1] codes not None, const int32_t[:, ::1] regions not None,
-    int64_t[:, ::1] counts not None,
-):
-    """Add each code to its region's row of `counts`, unless its region is -1."""
-    cdef Py_ssize_t y, x
-    with nogil:
-        for y in range(codes.shape[0]):
-            for x in range(codes.shape[1]):
-                if regions[y, x] >= 0:
-                    counts[regions[y, x], codes[y, x]] += 1
 
 
 cdef inline void count_row(
