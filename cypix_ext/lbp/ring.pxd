@@ -9,12 +9,14 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memchr, memcpy
 
 from cypix_ext.lbp.rows cimport (
-    BLOCK, Rows, move_to, open_rows, reaches_invalid, row_at, sample_t, whole_blocks,
+    BLOCK, Rows, is_fixed_point, move_to, open_rows, reaches_invalid, row_at, sample_t,
+    whole_blocks,
 )
 from cypix_ext.window.hints cimport Specialised
 
 cdef enum:
-    RUN = 256  # pixels at a time, so that their rows and patterns stay in the nearest cache
+    RUN_BYTES = 2048  # of samples at a time, so that a run's rows stay in the nearest cache
+    RUN = RUN_BYTES // 4 + 16  # room for a run; a power of two would collide in that cache
     MOST_POINTS = 32
     WEIGHT_BITS = 20
     BLEND_REACH = 32  # points further to the side share too few columns with their mirror images
@@ -79,12 +81,17 @@ cdef inline int open_ring(Ring* ring, list owner, source, geometry) except -1:
     return 0
 
 
+cdef inline Py_ssize_t longest_run(const Rows* rows, Py_ssize_t left) noexcept nogil:
+    cdef Py_ssize_t size = sizeof(int32_t) if is_fixed_point(rows) else sizeof(double)
+    return min(RUN_BYTES // size, rows.columns - left)
+
+
 cdef inline bint next_run(Ring* ring, Py_ssize_t height, Run* run) noexcept nogil:
     # Move a run, which starts as zeros, on through the core. False if there is no more.
     cdef Rows* rows = &ring.rows
     run.left += run.n
     while run.y < height:
-        run.n = min(<Py_ssize_t>RUN, rows.columns - run.left)
+        run.n = longest_run(rows, run.left)
         if run.n and rows.marks_invalid:
             trim_to_valid(ring, run)
         if run.n:
@@ -103,7 +110,7 @@ cdef inline void trim_to_valid(const Ring* ring, Run* run) noexcept nogil:
         run.n = 0
         return
     run.left = (first - valid) & -BLOCK
-    run.n = min(<Py_ssize_t>RUN, rows.columns - run.left)
+    run.n = longest_run(rows, run.left)
     while run.n > BLOCK and not memchr(valid + run.left + run.n - BLOCK, 1, BLOCK):
         run.n -= BLOCK
     # Around a wide ring, looking for invalid pixels would take longer than allowing for them.
