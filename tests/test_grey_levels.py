@@ -182,3 +182,8 @@ def test_a_fitted_feature_keeps_its_levels_and_its_distance(photo):
 def test_bad_settings(settings, message):
     with pytest.raises(ValueError, match=message):
         cypix.glcm_features([[1, 2]], **settings)
+
+
+def test_bin_width_refuses_integers_that_floats_would_merge():
+    with pytest.raises(ValueError, match="subtract an offset"):
+        cypix.quantize(np.array([[0, 1, 3]]) + 2**60, bin_width=1)

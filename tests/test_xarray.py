@@ -102,3 +102,12 @@ def test_histograms_lie_along_a_named_first_dimension(photo):
     assert_array_equal(
         shares.sel(feature="lbp_3"), cypix.lbp_map(image.data, 5, mapping="riu2")[..., 3]
     )
+
+
+@pytest.mark.parametrize("chunks", [None, 4])
+def test_nan_does_not_become_a_code_where_every_byte_is_one(photo, chunks):
+    image = xr.DataArray(photo[:8, :8].astype(float), dims=["y", "x"])
+    image[6, 7] = np.nan
+    codes = cypix.lbp(image if chunks is None else image.chunk(chunks))
+    assert codes.attrs["_FillValue"] > 255
+    assert_array_equal(codes == codes.attrs["_FillValue"], image.isnull())

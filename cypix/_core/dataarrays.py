@@ -104,7 +104,7 @@ class Labelling(NamedTuple):
         }
         if positions is not None:
             coordinates[own] = (own, np.asarray(positions))
-        values, blank = _filled(array, output)
+        values, blank = _filled(array, output, may_hold_nan=source.dtype.kind == "f")
         result = sys.modules["xarray"].DataArray(values, coordinates, names)
         if blank is not None:
             result.attrs["_FillValue"] = result.dtype.type(blank)
@@ -128,10 +128,12 @@ def _same_positions(ours: Array, theirs: Array) -> bool:
     return np.array_equal(ours, theirs)
 
 
-def _filled(array: Any, output: Output) -> tuple[Any, float | None]:
+def _filled(array: ImageLike, output: Output, may_hold_nan: bool) -> tuple[ImageLike, float | None]:
     """An output without its mask, and the value that marks it instead, widened if need be."""
     blank = output.blank(array.dtype)
-    if not np.ma.isMA(getattr(array, "_meta", array)):
+    # Lazy codes of floats declare no mask, yet a chunk that meets a NaN will have one.
+    masks_later = may_hold_nan and not output.marks_with_nan and not isinstance(array, np.ndarray)
+    if not (masks_later or np.ma.isMA(getattr(array, "_meta", array))):
         return array, blank
     if blank is None:
         wider = np.promote_types(array.dtype, np.uint8 if array.dtype == bool else np.int8)

@@ -53,6 +53,11 @@ class Levels(NamedTuple):
     @classmethod
     def of_width(cls, limits: Limits, width: float, start: float) -> "Levels":
         """As many bins of a fixed width, counted from `start`, as the limits touch."""
+        if any(isinstance(end, int) and abs(end) > 2**53 for end in limits):
+            raise ValueError(
+                f"bin_width is exact only for integers up to 2**53, but the values run from "
+                f"{limits[0]} to {limits[1]}: subtract an offset, or mask a fill value"
+            )
         first, last = ((end - start) / width for end in limits)
         if not last - first < MAX_BINS - 1:
             raise ValueError(
