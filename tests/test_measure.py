@@ -195,3 +195,39 @@ def test_regions_of_a_large_image_are_read_in_parts(photo, shape, monkeypatch, t
         File(image), GLCM(offsets=[(0, 0, 1)[-len(shape) :]]), labels=File(labels), **options
     )
     assert np.median(read) < labels.size / 4
+
+
+@pytest.mark.parametrize("empty", [np.full((3, 4), np.nan), np.ma.masked_all((3, 4))])
+def test_a_feature_of_your_own_is_not_asked_about_an_image_without_pixels(spread, empty):
+    table = cypix.measure([empty, np.arange(5.0)[None]], spread())
+    assert_array_equal(table["spread_iqr"], [np.nan, 2])
+
+
+class LogContrast(cypix.features.Feature):
+    def columns(self):
+        return ["log_contrast"]
+
+    def settle(self, bands, **options):
+        self.glcm_ = GLCM(features="contrast")
+        self.glcm_.settle(bands, **options)
+
+    def describe_image(self, band):
+        return np.log1p(self.glcm_.describe_image(band))
+
+
+def test_a_feature_of_your_own_may_call_a_built_in_one(photo):
+    image, labels = photo / 7, np.indices(photo.shape)[1] // 40
+    table = cypix.measure(image, [LogContrast(), GLCM()], labels=labels)
+    assert_allclose(table["log_contrast"], np.log1p(table["glcm_contrast"]))
+    band = cypix.features.Band(image)
+    with pytest.raises(ValueError, match="call its settle"):
+        GLCM().describe_image(band)
+    assert_allclose(BoxMeans().describe_pixels(band.read())[0], image)  # it learns nothing
+
+
+def test_an_override_that_the_kernels_would_ignore_is_refused():
+    with pytest.raises(TypeError, match="overrides describe_image"):
+
+        class Doubled(GLCM):
+            def describe_image(self, band):
+                return 2 * super().describe_image(band)

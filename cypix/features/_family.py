@@ -22,12 +22,14 @@ from cypix.features._feature import Feature, across_planes, check_axes
 _RECENT: dict[Hashable, Measure] = {}
 _MOST_RECENT = 32
 
+_USER_METHODS = ("columns", "halo", "settle", "describe_image", "describe_pixels")
+
 
 class Family(Feature):
     """A feature that yields a `Measure` of its own, through `_learn` and `_build`.
 
     The methods that a user's feature defines are answered from that measure, so that such a
-    feature can build on this one.
+    feature can call this one. The drivers do not call them, so they cannot be overridden.
 
     Attributes:
         names: The values that its setting `features` may choose from, if it has that setting.
@@ -36,6 +38,15 @@ class Family(Feature):
     names: ClassVar[tuple[str, ...]] = ()
     _takes_volumes: ClassVar[bool] = False
     _describes_images: ClassVar[bool] = True
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name in _USER_METHODS:
+            if getattr(cls, name) is not getattr(Family, name):
+                raise TypeError(
+                    f"{cls.__name__} overrides {name} of a built-in feature, whose kernels would "
+                    f"ignore it: subclass cypix.features.Feature, and call the built-in one from it"
+                )
 
     def _learn(self, survey: Survey) -> Learned:
         return {}
@@ -54,30 +65,38 @@ class Family(Feature):
         if not self._takes_volumes:
             check_axes(self, 2, purpose)
 
-    def _on_nothing(self, per_pixel: bool) -> Measure:
-        """The measure of a blank image, for what depends on the settings alone."""
+    def _blank_survey(self, per_pixel: bool) -> Survey:
+        """The survey of a blank image, for what depends on the settings alone."""
         window = getattr(self, "window", 1)
         axes = 3 if np.shape(window) == (3,) else 2
         blank = Band(np.zeros((1,) * axes, np.uint8))
-        return prepare(self, Survey([blank], Purpose(axes, per_pixel), channel=(0, 0)))
+        return Survey([blank], Purpose(axes, per_pixel), channel=(0, 0))
+
+    def _settled_measure(self, axes: int, per_pixel: bool) -> Measure:
+        """The measure with what `settle` or `fit` has learned."""
+        learned = self._attributes()
+        if not learned and self._learn(self._blank_survey(per_pixel)):
+            raise ValueError(
+                f"this {type(self).__name__} must first learn from the whole image: call its "
+                f"settle from your own, and keep it in an attribute that ends in an underscore"
+            )
+        return self._measure(learned, Purpose(axes, per_pixel, True), (0, 1))
 
     def columns(self) -> list[str]:
-        return list(self._on_nothing(not self._describes_images).columns)
+        return list(prepare(self, self._blank_survey(not self._describes_images)).columns)
 
     def halo(self) -> tuple[int, ...]:
-        return self._on_nothing(True).halo
+        return prepare(self, self._blank_survey(True)).halo
 
     def settle(self, bands: Sequence[Band], *, per_pixel: bool, workers: int) -> None:
         survey = Survey(bands, Purpose(len(bands[0].shape), per_pixel, True), workers=workers)
         vars(self).update({f"{name}_": value for name, value in self._learn(survey).items()})
 
     def describe_image(self, band: Band) -> Array:
-        purpose = Purpose(len(band.shape), False, True)
-        return self._measure(self._attributes(), purpose, (0, 1)).of_band(band)
+        return self._settled_measure(len(band.shape), per_pixel=False).of_band(band)
 
     def describe_pixels(self, tile: Tile) -> Array:
-        purpose = Purpose(len(tile.shape), True, True)
-        return self._measure(self._attributes(), purpose, (0, 1)).planes(tile)
+        return self._settled_measure(len(tile.shape), per_pixel=True).planes(tile)
 
 
 class Quantized(Family):

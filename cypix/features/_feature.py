@@ -13,6 +13,7 @@ from cypix._core.measure import Measure, PixelMeasure
 from cypix._core.preparation import Learned
 from cypix._core.snapshots import atomic_fit, on_snapshot
 from cypix._core.survey import Purpose, Survey
+from cypix._core.tiles import Cost, scan_tiles
 from cypix._core.types import Array, ChannelAxis, ImageLike, Progress
 from cypix.features._bank import Bank
 from cypix.features._transformer import Transformer
@@ -271,14 +272,18 @@ class _OfSets(Measure):
             self.window = check_window(getattr(feature, "window"), axes=purpose.axes)  # noqa: B009
 
     def of_band(self, band: Band, workers: int = 1, progress: Progress = None) -> Array:
-        # Only a region's own mask is looked at here; an image may be too large to read twice.
-        if isinstance(band.mask, np.ndarray) and not band.mask.any():
-            values = np.full(len(self.columns), np.nan)
-        else:
+        if self.window or _has_valid_pixel(band):  # a window's centre is always valid
             values = _shaped(self.feature, self.feature.describe_image(band), (len(self.columns),))
+        else:
+            values = np.full(len(self.columns), np.nan)
         if progress:
             progress(1.0)
         return values.astype(np.float64, copy=False)
+
+
+def _has_valid_pixel(band: Band) -> bool:
+    cost = Cost((0,) * len(band.shape))
+    return band.is_all_valid or any(scan_tiles([band], Tile.count_valid, cost))
 
 
 class _OfPixels(PixelMeasure):
