@@ -58,7 +58,8 @@ def stroke_times(side: int, strokes: int) -> list[list[float]]:
         results.clear()
         paint(number)
         start = time.perf_counter()
-        ends = wait(lambda: results), wait(lambda: not widget.is_busy)
+        ends = wait(lambda: results or not widget.is_busy), wait(lambda: not widget.is_busy)
+        assert results, widget.message.text()
         times.append([1000 * (end - start) for end in ends])
     viewer.close()
     return times
@@ -69,7 +70,8 @@ def rows() -> Iterator[Row]:
     command = [*([] if has_screen else ["xvfb-run", "--auto-servernum"]), sys.executable, __file__]
     printed = subprocess.check_output(command, env=os.environ | {"NAPARI_CONFIG": ""}, text=True)
     jobs = f"{SIDE}x{SIDE} grey", f"the visible {SIDE}x{SIDE} of {LARGE_SIDE}x{LARGE_SIDE}"
-    measured = json.loads(printed.splitlines()[-1])
+    # xvfb-run mixes Qt's warnings into the output.
+    measured = json.loads(next(line for line in printed.splitlines() if line.startswith("[[[")))
     for job, times, target in zip(jobs, measured, (1, None), strict=True):
         first, last = np.median(times, axis=0)
         note = f"median of {len(times)}, on all CPUs; the full fit's result after {last:,.0f} ms"
