@@ -80,7 +80,9 @@ def chart(rows: list[Row], path: Path) -> None:
     axes, places = figure.subplots(), range(len(rows))
     bars = axes.barh(places, [row.ratio for row in rows], color="#0072b2", log=True)
     axes.bar_label(bars, [f"{number(row.ratio)}x" for row in rows], padding=4)
-    axes.plot([row.target or float("nan") for row in rows], places, "|", color="#e69f00", ms=16, mew=2)
+    axes.plot(
+        [row.target or float("nan") for row in rows], places, "|", color="#e69f00", ms=16, mew=2
+    )
     axes.set_yticks(places, [f"{row.job}\nagainst {row.against}" for row in rows], fontsize=8)
     axes.set(xlim=(1, 2 * rows[-1].ratio), xlabel="Times as fast, on one thread (mark: target)")
     axes.spines[["top", "right"]].set_visible(False)

@@ -114,7 +114,11 @@ class Descriptor(NamedTuple):
             elif cue == "contrast":  # as a root, so that strong textures do not dwarf the others
                 parts.append(np.sqrt(appearance[_SPREAD]))
             else:
-                columns = {"brightness": _MEAN, "specks": _SPECKS, "direction": _DIRECTION}
+                columns: dict[str, int | slice] = {
+                    "brightness": _MEAN,
+                    "specks": _SPECKS,
+                    "direction": _DIRECTION,
+                }
                 parts.append(appearance[columns[cue]])
         return np.concatenate([part.ravel() for part in parts])
 

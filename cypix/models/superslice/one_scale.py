@@ -34,7 +34,7 @@ def best_components(
     # An edge is over twice the noise, so some threshold cuts it if they lie the noise apart.
     spacing, flags = max(int(noise.min()), 1), _framed(valid, margin).view(np.uint8).ravel()
     ranks = component_tree.threshold_ranks(levels, flags, _usual_level(smooth, valid), spacing)
-    width = nodes.shape[1]
+    width = smooth.shape[1] + 2 * margin
     tree = component_tree.flood(ranks, width, nodes.ravel(), progress or (lambda _: None))
     noise = _padded(noise)
     candidates.label_best(levels, ranks, noise, width, nodes.ravel(), tree, nested)
