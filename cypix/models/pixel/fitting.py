@@ -66,10 +66,12 @@ class Fitted(NamedTuple):
 def fit_given(examples: Examples, settings: Settings, quick: bool, progress: Progress) -> Fitted:
     """Fit a classifier on given features. A `quick` fit holds nothing out."""
     classifier = LinearDiscriminant() if settings.classifier is None else settings.classifier
-    unfitted, sample = clone(classifier), examples.sample(settings.max_samples)
+    from_sums = offers(classifier, "_fit_moments")
+    unfitted = clone(classifier)
+    sample = examples.sample(_HELD_OUT_A_CLASS if from_sums else settings.max_samples)
     bank, fitting = examples.settle(settings.features, sample), stage(progress, 0, 0.8)
     values = None
-    if offers(classifier, "_fit_moments"):
+    if from_sums:
         moments = examples.moments(bank, fitting)
         classifier._fit_moments(examples.classes, moments)
         means = moments.counts @ moments.means / moments.counts.sum()
@@ -101,6 +103,7 @@ def fit_default(
         examples.counts,
         Layout.of(bank),
         examples.are_dense(sample),
+        settings.volume,
     )
     if kept:
         recipe, report = kept.recipe, _untested(examples)
@@ -154,14 +157,15 @@ def _held_out(
         limits = np.maximum(limits * examples.counts // examples.counts.max(), _FEWEST_A_CLASS)
     chosen = sample.ranks() < limits[sample.classes]
     sample, reach = sample.where(chosen), bank.cost().halo
-    if not holdout.make_folds(sample, reach):
+    if not (folds := holdout.make_folds(sample, reach)):
         return _untested(examples)
     try:
         values, sample = (
             examples.describe(bank, sample) if values is None else (values[chosen], sample)
         )
-        folds, labels = holdout.make_folds(sample, reach), classes[sample.classes]
-        found = []
+        if len(values) < len(folds[0].trained):  # some pixels have no features
+            folds = holdout.make_folds(sample, reach)
+        labels, found = classes[sample.classes], []
         for fold in folds:
             trial = clone(unfitted)
             trial.fit(values[fold.trained], labels[fold.trained])

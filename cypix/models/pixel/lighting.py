@@ -16,7 +16,7 @@ GAIN = 0.3  # of the logarithm of the whole image's gain
 _OFFSET = 0.25  # of each component's offset, in its own standard deviations
 _CONTRAST = 0.2  # of the logarithm of the gain of contrasts alone, as haze or staining change it
 _SHARPNESS = 0.45  # the same for the finest contrasts alone, as focus and noise change them
-_TEXTURE_GAIN = 0.1  # as `GAIN`, for texture energies
+_TEXTURE_GAIN = 0.06  # as `GAIN`, for texture energies
 
 _FINE_SCALES = 3  # those that sharpness affects
 _FARTHEST_ZERO = 10  # standard deviations; farther, as in kelvins, zero does not mean darkness

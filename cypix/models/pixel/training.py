@@ -22,10 +22,13 @@ _ROWS_A_STEP = 64  # relit pixels to draw for each step of training, which sees 
 _LINEAR_ROWS = 4_096  # of them fit the discriminants
 _ROWS_A_CLASS = 128  # are drawn at least
 _UNITS_A_CLASS, _FEWEST_UNITS, _MOST_UNITS = 4, 16, 64
+_VOLUME_UNITS = 48  # a volume's features take so long that a wider network adds little time
 _SHRINKAGE = 0.03
 
 # Steps and input noise. Strokes show little of each class, so they are learned more loosely.
 _FROM_STROKES, _FROM_DENSE_LABELS = (240, 0.8), (800, 0.3)
+_FROM_DENSE_PLANES = 1_200, 0.1
+_MOST_EXTRA_STEPS = 2  # times as many for a wider network, so that time stays linear in classes
 
 
 class Recipe(NamedTuple):
@@ -65,6 +68,7 @@ class Trainer(NamedTuple):
         classes, counts: The sorted classes, and how many labelled pixels each has.
         layout: What each column is.
         is_dense: Whether the labels cover whole areas with their borders, unlike strokes.
+        is_volume: Whether the pixels are from volumes.
     """
 
     columns: Array
@@ -73,6 +77,7 @@ class Trainer(NamedTuple):
     counts: Array
     layout: Layout
     is_dense: bool
+    is_volume: bool
 
     @property
     def log_priors(self) -> Array:
@@ -88,8 +93,12 @@ class Trainer(NamedTuple):
         count, layout, rng = len(self.classes), self.layout, np.random.default_rng(0)
         numbers = np.arange(len(self.indices)) if rows is None else np.flatnonzero(rows)
         steps, noise = _FROM_DENSE_LABELS if self.is_dense else _FROM_STROKES
-        units = min(max(_UNITS_A_CLASS * count, _FEWEST_UNITS), _MOST_UNITS)
-        steps = steps * units // _FEWEST_UNITS // (1 if rows is None else 2)
+        if self.is_dense and self.is_volume:
+            steps, noise = _FROM_DENSE_PLANES
+        fewest = _VOLUME_UNITS if self.is_volume else _FEWEST_UNITS
+        units = min(max(_UNITS_A_CLASS * count, fewest), _MOST_UNITS)
+        steps = int(steps * min(units / _FEWEST_UNITS, _MOST_EXTRA_STEPS))
+        steps //= 1 if rows is None else 2
         size = max(_ROWS_A_STEP * steps, _ROWS_A_CLASS * count)
         drawn = numbers[balanced_rows(self.indices[numbers], size, rng)]
         columns, indices = self.columns.take(drawn, axis=1), self.indices[drawn]

@@ -11,6 +11,7 @@ from cypix.models.pixel.holdout import Fold
 from cypix.models.pixel.training import Recipe, Trainer
 
 _NEGLIGIBLE = 0.003  # a share of held-out pixels that is too small to tell two rules apart
+_FOR_VOLUMES = 0.3  # of full relighting; the planes of a stack are lit much alike
 _MOST_FOR_RELIGHTING = 0.04  # the share of held-out pixels that relighting may cost
 
 # What a discriminant's scores count for if it does as well as any member. The pixels of a stroke
@@ -70,7 +71,8 @@ def choose_recipe(trainer: Trainer, folds: Sequence[Fold], *, may_relight: bool)
         return Trial.of(trainer, folds, 0.0, _BY_PIXEL)
     if not may_relight:
         return Trial.of(trainer, folds, 0.0)
-    relit = Trial.of(trainer, folds, 1.0)
+    strongest = _FOR_VOLUMES if trainer.is_volume else 1.0
+    relit = Trial.of(trainer, folds, strongest)
     if relit.error <= _NEGLIGIBLE:
         return relit
     plain = Trial.of(trainer, folds, 0.0)
@@ -80,7 +82,7 @@ def choose_recipe(trainer: Trainer, folds: Sequence[Fold], *, may_relight: bool)
     )
     if cost <= tolerance:
         return relit
-    strength = math.floor(10 * tolerance / cost) / 10
+    strength = math.floor(10 * strongest * tolerance / cost) / 10
     return Trial.of(trainer, folds, strength) if strength else plain
 
 
