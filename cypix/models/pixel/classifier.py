@@ -387,10 +387,10 @@ class PixelClassifier(ImageModel):
             "Features": ", ".join(map(repr, self.features_)),
             "Classifier": repr(self.classifier_),
         }
-        if self.relighting_ is not None:
-            uses_levels = self.features_[0].brightness
+        if self.recipe_:
+            recipe, uses_levels = Recipe(*self.recipe_), self.features_[0].brightness
             choices["Brightness"] = "absolute and relative" if uses_levels else "relative"
-            choices["Lighting"] = described(self.relighting_)
+            choices["Lighting"] = described(recipe.relighting, by_texture=recipe.texture > 0)
         window = f"{self.smoothing_} pixels" + ", edge-aware" * self.edge_aware_
         if self.blend_ is not None:
             window = f"a learned blend of windows up to {window}"

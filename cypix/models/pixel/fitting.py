@@ -128,6 +128,7 @@ def fit_default(
         rule = rule_for(parts)
         smoothing = defaults.choose_smoothing(examples, sample, rule, settings.plane_gap, blends)
     if settings.classifier is not None:
+        recipe = recipe._replace(relighting=0.0)  # it learns from the training light only
         if not kept:
             report = _held_out(examples, bank, settings.classifier, sample, values)
         settings.classifier.fit(values, classes[sample.classes])

@@ -12,11 +12,11 @@ from cypix.features._bank import Bank
 from cypix.features.filters.multiscale import Kind
 
 # Standard deviations at full strength.
-GAIN = 0.3  # of the logarithm of the whole image's gain
+_GAIN = 0.3  # of the logarithm of the whole image's gain
 _OFFSET = 0.25  # of each component's offset, in its own standard deviations
 _CONTRAST = 0.2  # of the logarithm of the gain of contrasts alone, as haze or staining change it
 _SHARPNESS = 0.45  # the same for the finest contrasts alone, as focus and noise change them
-_TEXTURE_GAIN = 0.06  # as `GAIN`, for texture energies
+_TEXTURE_GAIN = 0.1  # as `_GAIN`, for texture energies; textures often differ in little but gain
 
 _FINE_SCALES = 3  # those that sharpness affects
 _FARTHEST_ZERO = 10  # standard deviations; farther, as in kelvins, zero does not mean darkness
@@ -74,7 +74,7 @@ def relight(columns: Array, layout: Layout, strength: float, rng: "np.random.Gen
     def factor(logarithm: Array) -> Array:
         return np.square((4 + logarithm) / (4 - logarithm))  # very nearly its exponential
 
-    gain, contrast, sharpness = normal(GAIN), normal(_CONTRAST), normal(_SHARPNESS)
+    gain, contrast, sharpness = normal(_GAIN), normal(_CONTRAST), normal(_SHARPNESS)
     contrasts = [
         factor(gain + contrast + sharpness * np.float32(1 - scale / _FINE_SCALES))
         for scale in range(_FINE_SCALES + 1)
@@ -99,9 +99,9 @@ def relight(columns: Array, layout: Layout, strength: float, rng: "np.random.Gen
             ]
 
 
-def described(strength: float) -> str:
+def described(strength: float, *, by_texture: bool) -> str:
     """What a strength of relighting covers, in words."""
     if not strength:
         return "as in the training images only"
-    gain = np.exp(2 * GAIN * strength)
+    gain = np.exp(2 * (_TEXTURE_GAIN if by_texture else _GAIN) * strength)
     return f"also learned from {1 / gain:.2f} to {gain:.2f} times as bright"

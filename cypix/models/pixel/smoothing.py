@@ -18,6 +18,7 @@ BLENDED_WINDOWS = (0, 2, 4, 5)  # by their doublings: the sides 1, 7, 31 and 63
 
 _GUIDES = 3  # the first components of the bands, whose differences stop edge-aware smoothing
 _EDGE_HEIGHT = 0.5  # in spreads within classes; a neighbour this different counts for half
+_VOLUME_EDGE_HEIGHT = 2.0  # planes are seldom aligned to the pixel, and must still be joined
 _UNIT = 2.0**30  # a probability of 1, in the whole numbers that a box filter sums exactly
 
 
@@ -128,5 +129,5 @@ def _guides(tiles: Sequence[Tile]) -> Array:
         values = padded(tile, *(0, 1, 1)[-len(shape) :])
         for plane in np.ndindex(shape[:-2]):
             filtered(values[plane], 0, out=guide[plane])
-    guides /= np.float32(_EDGE_HEIGHT)
+    guides /= np.float32(_EDGE_HEIGHT if len(shape) == 2 else _VOLUME_EDGE_HEIGHT)
     return guides
