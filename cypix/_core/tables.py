@@ -8,6 +8,7 @@ import numpy as np
 from cypix._core.image import Band, Image, Tile, as_images, is_batch, one_each
 from cypix._core.labelled import LabelledBand
 from cypix._core.large_regions import Part, list_regions, parts_of
+from cypix._core.layouts import like_the_first
 from cypix._core.measure import Measure
 from cypix._core.preparation import (
     FeatureLike,
@@ -133,6 +134,7 @@ class Rows(NamedTuple):
         volume: bool | None,
     ) -> "Rows":
         """The rows of a public call. `volume=None` is for callers that take no volumes."""
+        images = like_the_first(images, channel_axis)
         checked, batch = as_images(images, mask, channel_axis, volume), is_batch(images)
         if labels is None:
             return cls(checked, None, batch)

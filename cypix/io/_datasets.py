@@ -115,6 +115,25 @@ def dataset_page(dataset: Dataset) -> Page:
     return Page(shape[1:], channels, dtype, read)
 
 
+def dataset_channels(dataset: Dataset) -> list[Channel]:
+    """The role, name and scale of each band."""
+    with dataset.opened() as reader:
+        return _channels(reader)
+
+
+def invalid_pixels(dataset: Dataset) -> dict[int, Array]:
+    """For each band that has a mask or a nodata value, where it has no data. Alpha is left out."""
+    with dataset.opened() as reader:
+        flags, nodata = reader.mask_flag_enums, reader.nodatavals
+    page = dataset_page(dataset)
+    whole = tuple(slice(0, side) for side in page.size)
+    return {
+        band: np.ma.getmaskarray(page.read(whole, band))
+        for band, kinds in enumerate(flags)
+        if nodata[band] is not None or not {MaskFlags.all_valid, MaskFlags.alpha} & set(kinds)
+    }
+
+
 def _band_reader(dataset: Dataset, dtype: np.dtype[Any]) -> Callable[[Box, int], Array]:
     """`read(box, band)`, through chunks where GDAL would decode the same blocks over and over."""
     with dataset.opened() as reader:

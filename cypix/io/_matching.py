@@ -100,7 +100,7 @@ def _paired(
         elif strict:
             raise ValueError(
                 f"it has no band {f'named {name!r}' if name else index + 1}: its bands are "
-                f"{listed(available)}; to take them by position, give --bands"
+                f"{listed(available)}; to take them by position, give --bands (bands= in Python)"
             )
     if not pairs:  # bands of other names are still compared by their position
         return list(zip(chosen, range(len(layout.names)), strict=False))

@@ -2,24 +2,24 @@
 
 import os
 from contextlib import closing
-from typing import Any
 
 import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
-from cypix._core.types import Array
+from cypix._core.types import Array, Box
 from cypix.io._arrays import array_contents
 from cypix.io._contents import Contents
-from cypix.io._datasets import georeference
+from cypix.io._datasets import dataset_channels, georeference, invalid_pixels
 from cypix.io._errors import CUT_SHORT, FileError
 from cypix.io._flir import sensor_values
 from cypix.io._gdal import DRIVERS, Dataset
-from cypix.io._pages import RGB, Page, upright, with_roles
+from cypix.io._pages import RGB, Page, masked, upright, with_roles
 from cypix.io._sources import Source
 
 _ROLES = {1: ("",), 2: ("", "alpha"), 3: RGB, 4: (*RGB, "alpha")}
 _PNG_DEPTH = 24  # the byte of a PNG file that holds its bits a sample
+_JPEG_END = b"\xff\xd9"
 _GIF_END = b"\0;"
 _GIF_PADDING = 128  # some programs leave a few bytes after the end
 
@@ -57,22 +57,49 @@ def read_picture(source: Source) -> Contents:
     if len({page.size for page in pages}) > 1:
         raise FileError(source.path, "its frames are not all of one size")
     axes = (("T", len(pages)),) if len(pages) > 1 else ()
-    if place := _georeference(source):  # which refers to the pixels as they are stored
-        return Contents(pages, axes, place)
+    if _has_side_cars(source) or (is_jpeg and _has_appended_mask(source)):
+        with closing(Dataset(source, DRIVERS[source.format()])) as dataset:
+            place = georeference(dataset)
+            if len(pages) == 1 and counts is None:
+                pages = [_as_gdal_describes(pages[0], dataset)]
+        if place:  # which refers to the pixels as they are stored
+            return Contents(pages, axes, place)
     return Contents([upright(page, orientation) for page in pages], axes)
 
 
-def _georeference(source: Source) -> dict[str, Any]:
-    """Where the picture lies on the map, if a world file or GDAL's side-car file says so."""
+def _has_side_cars(source: Source) -> bool:
+    """Whether a world file, or GDAL's file of notes or of masks, lies beside the picture."""
     if (path := source.file) is None:
-        return {}
+        return False
     suffix = path.suffix.lower()
     worlds = (f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld")  # such as .pgw and .pngw
     names = [f"{path.stem}{each}" for each in (*worlds, *map(str.upper, worlds))]
-    if not any(os.path.isfile(path.parent / name) for name in (*names, f"{path.name}.aux.xml")):
-        return {}
-    with closing(Dataset(source, DRIVERS[source.format()])) as dataset:
-        return georeference(dataset)
+    names += [f"{path.name}.aux.xml", f"{path.name}.msk"]
+    return any(os.path.isfile(f"{path.parent}{os.sep}{name}") for name in names)
+
+
+def _has_appended_mask(source: Source) -> bool:
+    """GDAL puts a JPEG's mask after the picture, and the picture's length in the last 4 bytes."""
+    data = source.mapped()
+    length = int.from_bytes(data[-4:], "little")
+    return length < source.size - 4 and data[length - 2 : length] == _JPEG_END
+
+
+def _as_gdal_describes(page: Page, dataset: Dataset) -> Page:
+    """The decoded page, with the band names, scales and masks that only GDAL finds."""
+    stated, invalid = dataset_channels(dataset), invalid_pixels(dataset)
+    # A transparent colour has been decoded as one more channel, and CMYK as one fewer.
+    channels = list(page.channels)
+    if page.palette is None and len(stated) <= len(channels):
+        for i, channel in enumerate(stated):
+            scaling = None if channel.scaling == (1, 0) else channel.scaling
+            channels[i] = channel._replace(scaling=scaling)
+
+    def read(box: Box, channel: int) -> Array:
+        values, blank = page.read(box, channel), invalid.get(channel)
+        return values if blank is None else masked(values, blank[box])
+
+    return page._replace(channels=channels, read=read)
 
 
 def _check_pixels(source: Source, pixels: int) -> None:

@@ -1,6 +1,6 @@
 """An image file as an array that is read piece by piece."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from cypix.io._matching import Layout, layout_of, matched
 from cypix.io._pages import Plane, as_colour, planes, stacked
 from cypix.io._sources import Source
 
+_CLOSED = "it has been closed"
 _BYTES_A_PIXEL = 32  # of a scan over one band, with its mask and a conversion
 
 
@@ -170,6 +171,18 @@ class Raster:
         """
         return Raster(self._request._replace(layout=layout, strict=strict), self._contents)
 
+    def _in_layout(self, fields: Mapping[str, Any], *, strict: bool) -> "Raster":
+        """`matching`, as models and batches call it. The caller's own choice of bands stands."""
+        layout, request = Layout.from_dict(fields), self._request
+        if layout == self.layout or (request.layout and request.strict):
+            return self
+        if self._is_closed:
+            raise FileError(self.path, _CLOSED)
+        if strict and not isinstance(request.bands, str):
+            own, theirs = (sorted(map(str.casefold, each.names)) for each in (self.layout, layout))
+            layout = layout if own == theirs else layout.unnamed()
+        return self.matching(layout, strict=strict)
+
     def count_valid(self, band: int = 0) -> int:
         """How many pixels of a band are valid and finite.
 
@@ -226,7 +239,7 @@ class Raster:
 
     def _read(self, plane: Plane, box: Box) -> Array:
         if self._is_closed:
-            raise FileError(self.path, "it has been closed")
+            raise FileError(self.path, _CLOSED)
         if 0 in _shape(box):
             return np.empty(_shape(box), self.dtype)
         with blaming(self.path, DAMAGED):

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cypix._core.estimator import clone
+from cypix._core.layouts import in_layout
 from cypix._core.snapshots import on_snapshot, with_state
-from cypix._core.types import Array, ChannelAxis
+from cypix._core.types import Array, ChannelAxis, ImageLike
 from cypix._saving.checks import expect
 from cypix._saving.saved import Saved
 from cypix.features._bank import ANY_TYPE, Bank
@@ -112,9 +113,13 @@ class ImageModel(Saved):
         """What `fit` was given or chose, as text under headings such as "Features"."""
         raise NotImplementedError
 
-    def _forget_notes(self, held_out: Report | None) -> None:
+    def _as_trained(self, images: ImageLike) -> ImageLike:
+        """The images in the training images' order of bands and scale, if they state theirs."""
+        return in_layout(images, self.input_, self.channel_axis, strict=True)
+
+    def _forget_notes(self, held_out: Report | None, layout: dict[str, Any]) -> None:
         """For `fit`: nothing that was noted about an earlier fit holds for the new one."""
-        self.class_names_, self.class_colors_, self.input_, self.metadata_ = {}, {}, {}, {}
+        self.class_names_, self.class_colors_, self.input_, self.metadata_ = {}, {}, layout, {}
         self._held_out_ = held_out
 
     def _facts(self) -> dict[str, str]:
@@ -133,7 +138,8 @@ class ImageModel(Saved):
             value = self.input_.get(key)
             if isinstance(value, list | tuple):
                 value = _listed(value) if any(item not in _UNSTATED for item in value) else None
-            if value:
+            # "grey" leaves bands that are no colour as they are.
+            if value and not (value == "grey" and bands > 1):
                 facts[heading] = str(value)
         return facts | self._choices()
 

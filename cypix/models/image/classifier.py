@@ -9,6 +9,7 @@ import numpy as np
 from cypix._core.checks import check_choice, check_int
 from cypix._core.estimator import clone
 from cypix._core.image import Image, as_images, unstacked
+from cypix._core.layouts import in_layout, stated_layout
 from cypix._core.snapshots import atomic_fit, on_snapshot
 from cypix._core.threads import run, stage
 from cypix._core.types import Array, ChannelAxis, ImageLike, Progress
@@ -147,7 +148,10 @@ class TextureClassifier(ImageModel):
             progress: A function to call with the share of the work that is done, from 0 to 1.
         """
         classifier = check_classifier(self.classifier)
-        checked = as_images(_some(unstacked(images, self.channel_axis)), mask, self.channel_axis)
+        listed = _some(unstacked(images, self.channel_axis))
+        layout = stated_layout(listed, self.channel_axis)
+        listed = in_layout(listed, layout, self.channel_axis, strict=True)
+        checked = as_images(listed, mask, self.channel_axis)
         labels = check_labels(y, len(checked))
         classes, indices = np.unique(labels, return_inverse=True)
         check_several(len(classes))
@@ -167,7 +171,7 @@ class TextureClassifier(ImageModel):
         self.classes_, self.classifier_ = classes, classifier
         self.image_shape_ = statistics.mode(image.shape for image in checked)
         self.gallery_ = Gallery().fit(examples.table, blocks, indices)
-        self._forget_notes(report)
+        self._forget_notes(report, layout)
         if progress:
             progress(1.0)
         return examples.table
@@ -206,7 +210,7 @@ class TextureClassifier(ImageModel):
         """
         self._check_fitted()
         self._check_stack(images)
-        checked = self.bank_.accepted(_some(images), mask)
+        checked = self.bank_.accepted(self._as_trained(_some(images)), mask)
         if self.means_ is None:
             return _finite(self.bank_.table(checked, workers, progress), self.bank_.names())
         table = _described(self._descriptor(), checked, workers, progress)

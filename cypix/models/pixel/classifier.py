@@ -9,6 +9,7 @@ from cypix._core.checks import MAX_WINDOW, check_choice, check_flag, check_int, 
 from cypix._core.estimator import clone
 from cypix._core.image import as_images, is_batch, one_each, unstacked
 from cypix._core.labels import Unlabeled, blank_values
+from cypix._core.layouts import in_layout, stated_layout
 from cypix._core.results import COLUMNS, PLANES, ROWS, Output
 from cypix._core.snapshots import atomic_fit, on_snapshot
 from cypix._core.threads import stage
@@ -145,6 +146,8 @@ class PixelClassifier(ImageModel):
         """
         settings = self._settings()
         listed = unstacked(images, self.channel_axis, settings.volume)
+        layout = stated_layout(listed, self.channel_axis)
+        listed = in_layout(listed, layout, self.channel_axis, strict=True)
         checked = as_images(listed, mask, self.channel_axis, settings.volume)
         examples = Examples(checked, as_labels(labels, checked), unlabeled, workers)
         if len(examples.classes) < 2:
@@ -161,7 +164,7 @@ class PixelClassifier(ImageModel):
         self.recipe_, self.blanks_ = fitted.recipe and list(fitted.recipe), blank_values(unlabeled)
         ignores_gain = all(feature.ignores_gain for feature in self.bank_.features)
         self.spans_ = None if ignores_gain else np.nan_to_num(examples.spans)
-        self._forget_notes(fitted.held_out)
+        self._forget_notes(fitted.held_out, layout)
         self.class_names_, self.class_colors_ = examples.names, examples.colors
         if progress:
             progress(1.0)
@@ -268,7 +271,7 @@ class PixelClassifier(ImageModel):
             prints as a table.
         """
         self._check_fitted()
-        checked = self.bank_.accepted(images, mask, named=self.channel_axis)
+        checked = self.bank_.accepted(self._as_trained(images), mask, named=self.channel_axis)
         scorer = Scorer(self._predictor(), self.class_names_, self.class_colors_, self.blanks_)
         return scorer.report(checked, as_labels(labels, checked), unlabeled, workers, progress)
 
@@ -349,7 +352,7 @@ class PixelClassifier(ImageModel):
         labels: bool,
     ) -> Any:
         self._check_fitted()
-        bank = self.bank_
+        bank, images = self.bank_, self._as_trained(images)
         # With no labels to check it against, a 3-D array could be a stack or an image of bands.
         checked = bank.accepted(
             images, mask, stacks=bank.channel_axis is not None, named=self.channel_axis
