@@ -20,11 +20,15 @@ _LISTED_NAMES = 12
 
 
 class NamedBand(NamedTuple):
-    """A band, its distinct name, and the name of the channel whose frame or slice it is."""
+    """A band, its distinct name, and the name of the channel whose frame or slice it is.
+
+    `file` is the stem of the channel's file, if each channel has one of its own.
+    """
 
     plane: Plane
     name: str
     channel: str
+    file: str = ""
 
 
 def parse_bands(bands: Bands) -> str | list[int | str]:
@@ -143,7 +147,8 @@ def _names_at(
         channel = "_".join(filter(None, parts))
         name = "_".join(filter(None, [*steps, channel])) or "grey"
         is_own_channel = any(axis in position for axis in UNSTATED_AXES)
-        yield NamedBand(plane, name, name if is_own_channel else channel or "grey")
+        file = page if labels else ""
+        yield NamedBand(plane, name, name if is_own_channel else channel or "grey", file)
 
 
 def _volumes(slices: Sequence[list[Plane]]) -> list[Plane]:

@@ -18,9 +18,11 @@ from rasterio.errors import NotGeoreferencedWarning
 from cypix._core.atomic import replacing
 from cypix.io import _gdal
 from cypix.io._finished import Finished
+from cypix.io._gdal import TIFF_SUFFIXES
 
 # Pixel scale, tie points, transform, GeoTIFF keys and their values, metadata and RPCs.
 _GDAL_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 50844)
+_SIDE_CARS = (".aux.xml", ".msk", ".ovr", ".msk.ovr")
 _NODATA_TAG = 42113
 
 
@@ -78,19 +80,15 @@ def renew_tiff_side_cars(path: Path, result: Finished) -> None:
     GDAL would take them for the new file's. It needs an .aux.xml for a CRS that tags cannot hold.
     """
     for each in {path, Path(os.path.realpath(path))}:
-        stale = [(each.name, ending) for ending in (".aux.xml", ".msk", ".ovr", ".msk.ovr", "w")]
-        names = [
-            start + case(ending)
-            for start, ending in (*stale, (each.stem, ".tfw"))
-            for case in (str.lower, str.upper)
-        ]
-        _renew(each, dict.fromkeys(names))
+        stale = [*_in_either_case(each.name, *_SIDE_CARS, "w"), *_own_world_files(each)]
+        _renew(each, dict.fromkeys(stale))
     if result.placement.georeference:
         _renew(path, {f"{path.name}.aux.xml": template_of(result).auxiliary})
 
 
 def renew_png_side_cars(path: Path, result: Finished) -> None:
     """Georeference a PNG like its input. If that has none, a world file of the user's stays."""
+    _renew(path, dict.fromkeys(_in_either_case(path.name, *_SIDE_CARS)))
     if result.placement.georeference:
         template = template_of(result, profile="baseline", tfw="yes")
         files = {
@@ -98,6 +96,19 @@ def renew_png_side_cars(path: Path, result: Finished) -> None:
             f"{path.name}.aux.xml": template.auxiliary,
         }
         _renew(path, {name: content for name, content in files.items() if content})
+
+
+def _in_either_case(start: str, *endings: str) -> list[str]:
+    return [start + case(ending) for ending in endings for case in (str.lower, str.upper)]
+
+
+def _own_world_files(path: Path) -> list[str]:
+    """A TIFF's .tfw, unless it may be another's, as scene.tfw is that of scene.tiff too."""
+    names = _in_either_case(path.stem, ".tfw")
+    if not any(os.path.isfile(path.with_name(name)) for name in names):
+        return []
+    tiffs = {*_in_either_case(path.stem, *TIFF_SUFFIXES)} & {*os.listdir(path.parent)}
+    return [] if tiffs - {path.name} else names
 
 
 def _renew(path: Path, files: Mapping[str, bytes | None]) -> None:

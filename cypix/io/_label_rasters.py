@@ -22,6 +22,7 @@ from cypix.io._reading import open_image
 
 _SAME_SIZE_SHIFT = 0.75  # pixels; more than the half each way by which programs' conventions differ
 _PART_SHIFT = 0.1  # pixels; a part that lies further from the grid could belong on either side
+_FEWEST_OBJECTS = 32  # fewer consecutive numbers may be the blends of a few classes
 _FEWEST_BLENDS = 3  # a class or two may really be a thin border between others
 
 
@@ -40,7 +41,8 @@ def raster_file(path: Path, volume: bool | None, workers: int) -> LabelFile:
         for counts, transitions in scan_tiles([Band(image)], _census, cost, workers=workers):
             pixels.update(counts)
             between.update(transitions)
-    if notes.software != LABELS and _has_soft_edges(pixels, between, image.shape):
+    is_exact = notes.software == LABELS or _numbers_objects(stored, pixels)
+    if not is_exact and _has_soft_edges(pixels, between, image.shape):
         raise FileError(
             path,
             f"its edges are soft, and blend its labels into {len(pixels):,} values: paint with a "
@@ -120,6 +122,12 @@ def _census(tile: Tile) -> tuple[Mapping[int, int], Mapping[int, int]]:
         core, between = core[tile.valid[tile.core]], between[tile.valid[tile.core]]
     counts, transitions = count_labels(core), count_labels(core[between])
     return {int(k): n for k, n in counts.items()}, {int(k): n for k, n in transitions.items()}
+
+
+def _numbers_objects(stored: Raster, pixels: Counter[int]) -> bool:
+    """Whether the values are a program's count of objects, however thin: wide, many and no gaps."""
+    is_wide = stored.channel_axis is None and stored.dtype.itemsize > 1
+    return is_wide and _FEWEST_OBJECTS <= len(pixels) == max(pixels) - min(pixels) + 1
 
 
 def _has_soft_edges(pixels: Counter[int], between: Counter[int], shape: tuple[int, ...]) -> bool:

@@ -29,32 +29,48 @@ class Layout(NamedTuple):
         scalings: Each band's scale and offset from stored to physical values, or None if its
             format cannot state them.
         dtype: The name of the values' type.
+        files: Where each band has a file of its own, what tells that file's name from the others'.
     """
 
     names: tuple[str, ...]
     scalings: tuple[Scaling | None, ...]
     dtype: str
+    files: tuple[str, ...] = ()
 
     def unnamed(self) -> "Layout":
         """The same layout, to which bands are matched by their position alone."""
-        return self._replace(names=("",) * len(self.names))
+        return self._replace(names=("",) * len(self.names), files=())
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain values, fit for JSON."""
         scalings = [scaling and list(scaling) for scaling in self.scalings]
-        return {"names": list(self.names), "scalings": scalings, "dtype": self.dtype}
+        files = {"files": list(self.files)} if self.files else {}
+        return {"names": list(self.names), "scalings": scalings, "dtype": self.dtype, **files}
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Layout":
         """The layout that `to_dict` described."""
         scalings = tuple(pair and (float(pair[0]), float(pair[1])) for pair in fields["scalings"])
-        return cls(tuple(map(str, fields["names"])), scalings, np.dtype(fields["dtype"]).name)
+        names, files = (
+            tuple(map(str, each)) for each in (fields["names"], fields.get("files", ()))
+        )
+        return cls(names, scalings, np.dtype(fields["dtype"]).name, files)
 
 
 def layout_of(bands: Sequence[NamedBand], dtype: np.dtype[Any]) -> Layout:
     """The layout of some bands."""
     scalings = tuple(band.plane.channel.scaling for band in bands)
-    return Layout(tuple(map(_stated_name, bands)), scalings, dtype.name)
+    return Layout(tuple(map(_stated_name, bands)), scalings, dtype.name, _file_marks(bands))
+
+
+def _file_marks(bands: Sequence[NamedBand]) -> tuple[str, ...]:
+    """The words that differ among the bands' files: "b04" and "b08" of may_B04 and may_B08."""
+    if not all(band.file for band in bands):
+        return ()
+    words = [re.findall(r"[^\W_]+", band.file.casefold()) for band in bands]
+    shared = set.intersection(*map(set, words))
+    marks = tuple(" ".join(word for word in each if word not in shared) for each in words)
+    return marks if all(marks) and len(set(marks)) == len(marks) else ()
 
 
 def _stated_name(band: NamedBand) -> str:
@@ -89,6 +105,9 @@ def _paired(
     """Bands in the layout's order, each with its index there."""
     by_name = {name.casefold(): band for band in available if (name := _stated_name(band))}
     if not by_name or not any(layout.names):
+        if layout.files and sorted(marks := _file_marks(chosen)) == sorted(layout.files):
+            by_mark = dict(zip(marks, chosen, strict=True))
+            chosen = [by_mark[mark] for mark in layout.files]
         if strict and len(chosen) != len(layout.names):
             return []  # the caller tells the user what it expected
         return list(zip(chosen, range(len(layout.names)), strict=False))

@@ -180,7 +180,7 @@ class Raster:
             raise FileError(self.path, _CLOSED)
         if strict and not isinstance(request.bands, str):
             own, theirs = (sorted(map(str.casefold, each.names)) for each in (self.layout, layout))
-            layout = layout if own == theirs else layout.unnamed()
+            layout = layout if all(own) and own == theirs else layout.unnamed()
         return self.matching(layout, strict=strict)
 
     def count_valid(self, band: int = 0) -> int:

@@ -8,6 +8,8 @@ import tifffile
 from PIL import Image
 from rasters import assert_same, write_geotiff
 from scipy import ndimage
+from skimage.data import gravel
+from skimage.segmentation import felzenszwalb
 
 from cypix.io import open_image, open_labels, read_labels, write_image
 from cypix.io._label_uses import open_examples, open_regions
@@ -278,3 +280,9 @@ def test_an_unclear_pairing_is_refused(tmp_path, images, masks, message):
     images, masks = folders(tmp_path, images, masks)
     with pytest.raises(ValueError, match=message):
         read_labels(masks, like=images)
+
+
+def test_the_slivers_of_an_oversegmentation_are_not_soft(tmp_path):
+    labels = felzenszwalb(gravel()[:64, :64], 10, 0.3, 2).astype(np.int32)
+    np.save(tmp_path / "a.npy", labels)
+    np.testing.assert_array_equal(read_labels(tmp_path / "a.npy"), labels)

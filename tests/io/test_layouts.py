@@ -95,3 +95,16 @@ def test_a_picture_keeps_the_names_and_nodata_in_its_side_car(tmp_path):
     assert np.array_equal(read_image(path).mask, bands[1] == 0)
     write_geotiff(tmp_path / "named.png", bands, names=["VV", "VH", "ratio"], driver="PNG")
     assert open_image(tmp_path / "named.png", "grey").names == ["VV", "VH", "ratio"]
+
+
+def test_files_of_one_band_each_are_put_in_order_by_their_names(tmp_path):
+    def files(*names):
+        return [write_geotiff(tmp_path / name, COUNTS[int("8" in name)]) for name in names]
+
+    pixel_model(open_image(files("may_B4.tif", "may_B8.tif"))).save(tmp_path / "model.cypix")
+    model, june = cypix.load(tmp_path / "model.cypix"), files("june_B8.tif", "june_B4.tif")
+    assert model.score(open_image(june), TRUTH) == 1
+    assert model.score(open_image(june, [1, 2]), TRUTH) == 0
+    assert model.score(open_image(files("red.tif", "nir8.tif")), TRUTH) == 1
+    cypix.workflows.segment_files(model, [june], tmp_path / "labels.tif")
+    assert np.array_equal(read_image(tmp_path / "labels.tif"), TRUTH)

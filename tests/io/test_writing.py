@@ -299,3 +299,17 @@ def test_a_missing_system_library_is_one_line(tmp_path):
     code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import cypix.io"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.stderr.splitlines()[-1].endswith("apt-get install libexpat1")
+
+
+def test_a_world_file_stays_with_another_tiff_of_its_name(tmp_path):
+    for name in ("a.tiff", "a.tfw", "a.tif"):
+        (tmp_path / name).write_text("old")
+    write_image(tmp_path / "a.tif", np.eye(4))
+    assert (tmp_path / "a.tfw").read_text() == "old"
+
+
+def test_a_png_loses_the_mask_and_notes_of_the_one_that_it_replaces(tmp_path):
+    for name in ("a.png", "a.png.msk", "a.png.aux.xml", "a.pgw"):
+        (tmp_path / name).write_text("old")
+    write_image(tmp_path / "a.png", np.eye(4, dtype=int))
+    assert names_in(tmp_path) == {"a.png", "a.pgw"}
