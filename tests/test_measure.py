@@ -231,3 +231,11 @@ def test_an_override_that_the_kernels_would_ignore_is_refused():
         class Doubled(GLCM):
             def describe_image(self, band):
                 return 2 * super().describe_image(band)
+
+
+@pytest.mark.parametrize("driver", [cypix.measure, cypix.measure_map])
+def test_the_number_of_pooled_planes_does_not_shorten_the_run_differences(photo, driver):
+    volume, options = photo[:24, :10].reshape(3, 8, 10), {"volume": True, "in_plane": "pooled"}
+    found = driver(volume, RDM((3, 9, 9)), **options)
+    expected = driver(volume, RDM((3, 9, 9), max_distance=4), **options)
+    assert_array_equal(found["rdm_smo"], expected["rdm_smo"])

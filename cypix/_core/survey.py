@@ -41,6 +41,11 @@ class Purpose(NamedTuple):
         """The number of axes of the pixels that the measure itself is given."""
         return 2 if self.in_plane == "separate" else self.image_axes
 
+    @property
+    def neighbour_axes(self) -> int:
+        """The number of axes, counted from the last, along which pixels are neighbours."""
+        return 2 if self.in_plane else self.image_axes
+
 
 def check_in_plane(in_plane: object, axes: int) -> str | None:
     """The argument `in_plane`, for images of so many axes."""
@@ -110,8 +115,8 @@ class Survey:
         return union(ranges) or (0, 0)
 
     def extents(self) -> Array:
-        """The sides of each image, or of each region's bounding box, along the measure's axes."""
-        axes = self.purpose.axes
+        """The sides of each image, or of each region's bounding box, along the neighbours' axes."""
+        axes = self.purpose.neighbour_axes
         if self.regions is None:
             return np.array([band.shape[-axes:] for band in self.bands])
         return np.concatenate([regions.extents()[:, -axes:] for regions in self.regions])

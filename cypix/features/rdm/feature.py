@@ -29,7 +29,8 @@ class RDM(Quantized):
             far outliers. "region" gives each image or region its own range.
         max_distance: The greatest number of steps between the pixels of a pair. The default is half
             the window's shorter side, or half the median shorter side of the images or of the
-            regions' bounding boxes, rounded down, and at least 1.
+            regions' bounding boxes, rounded down, and at least 1. With `in_plane`, only the sides
+            within a plane count.
         offsets: The steps, each as (row, column), or (plane, row, column) in a volume. The default
             is 0, 45, 90 and 135 degrees, or a volume's 13 directions.
         combine: "mean" averages over the offsets that have pairs, "merge" adds their counts first,

@@ -55,7 +55,8 @@ class RunDifferenceWindows(Measure):
     ):
         self.columns, self.window, self.features = settings.columns, window, len(settings.names)
         self.levels, self.purpose = levels, purpose
-        settings = settings._replace(distance=settings.distance or shared_distance([window]))
+        distance = settings.distance or shared_distance([window[-purpose.neighbour_axes :]])
+        settings = settings._replace(distance=distance)
         within = tuple(map(min, window, purpose.shape or window))
         self.engine, self.terms = _plan(settings, levels.bins, window, within)
 
