@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from cypix._core.image import Band, as_volume
+from cypix._core.image import Band, as_flags, as_volume
 from cypix._core.labelled import LabelledBand
 from cypix._core.levels import Levels
 from cypix._core.measure import Measure
@@ -96,11 +96,6 @@ class GroupedMeasure(Measure):
             nanoseconds, together, alone, is_large=is_large, workers=workers, progress=progress
         )
         return values
-
-
-def as_flags(valid: Array | None) -> Array | None:
-    """A tile's validity as kernels take it."""
-    return None if valid is None else as_volume(valid).view(np.uint8)
 
 
 @lru_cache(maxsize=8)  # which spares a call on a small patch much of its time

@@ -101,6 +101,11 @@ def as_volume(array: Array) -> Array:
     return array if array.ndim == 3 else array[None]
 
 
+def as_flags(valid: Array | None) -> Array | None:
+    """A tile's validity as kernels take it."""
+    return None if valid is None else as_volume(valid).view(np.uint8)
+
+
 def around(core: Box, halo: Sequence[int], shape: Sequence[int]) -> Box:
     """`core` widened by `halo` and clipped to `shape`."""
     return tuple(

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cypix._core.image import Band, Tile, as_volume
+from cypix._core.image import Band, Tile, as_flags, as_volume
 from cypix._core.levels import EXACT_INTEGER, Levels, RowLevels, for_level_kernels
 from cypix._core.limits import exact_range
 from cypix._core.regions import Regions
@@ -123,13 +123,10 @@ class LabelledBand:
         return self._by_region[rule]
 
     def _quantize_each(self, rule: RowLevels) -> tuple[Array, list[Levels], Array]:
-        pixels, runs = (
-            for_level_kernels(self.tile.pixels),
-            (self.regions.runs, self.regions.first_run),
-        )
-        valid = None if self.tile.valid is None else as_volume(self.tile.valid).view(np.uint8)
+        pixels = for_level_kernels(self.tile.pixels)
+        runs = self.regions.runs, self.regions.first_run
         ranges = np.empty((len(self), 2))
-        kernels.region_ranges(pixels, valid, *runs, ranges)
+        kernels.region_ranges(pixels, as_flags(self.tile.valid), *runs, ranges)
         kind = self.tile.pixels.dtype.kind
         # Huge integers are not exact as floats, and only `bins=None` must look for fractions.
         check_each = kind == "f" and rule == (None, None)

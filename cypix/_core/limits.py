@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cypix._core.image import Band, Tile, as_volume
+from cypix._core.image import Band, Tile, as_flags, as_volume
 from cypix._core.tiles import Cost, scan_tiles
 from cypix._core.types import Array, Limits
 from cypix_ext.core import limits as kernels
@@ -134,8 +134,7 @@ def _ends(values: Array) -> Limits | None:
 
 
 def _as_bits(pixels: Array, valid: Array | None) -> tuple[Array, Array | None]:
-    flags = None if valid is None else as_volume(valid).view(np.uint8)
-    return as_volume(pixels).view(f"u{pixels.itemsize}"), flags
+    return as_volume(pixels).view(f"u{pixels.itemsize}"), as_flags(valid)
 
 
 def _sample(shape: tuple[int, ...], stride: int, tile: Tile) -> Array:

@@ -77,16 +77,16 @@ def measure_map(
         [[0.0, 2.0, 2.0, 0.0, 0.0]]
     """
     listed = as_features(features)
-    grid = Centres.checked(image, step, mask, channel_axis, volume)
-    prefixes = band_prefixes(grid.image, channel_names)
-    measures = prepare_all(listed, grid.surveys(workers, in_plane))
+    centres = Centres.checked(image, step, mask, channel_axis, volume)
+    prefixes = band_prefixes(centres.image, channel_names)
+    measures = prepare_all(listed, centres.surveys(workers, in_plane))
     names, each = column_names(listed, measures[0], prefixes), len(measures[0].columns)
     layers = [
         Layer([band], measure.of_windows, range(i * each, (i + 1) * each))
-        for i, (band, measure) in enumerate(zip(grid.image.bands, measures, strict=True))
+        for i, (band, measure) in enumerate(zip(centres.image.bands, measures, strict=True))
     ]
-    outputs = [Output(np.float32, grid.axes)] * len(names)
-    maps = grid.fill(layers, outputs, measures, workers, check_out(out, names), progress)
+    outputs = [Output(np.float32, centres.axes)] * len(names)
+    maps = centres.fill(layers, outputs, measures, workers, check_out(out, names), progress)
     return as_dataset(dict(zip(names, maps, strict=True)))
 
 

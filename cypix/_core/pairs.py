@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -67,7 +66,7 @@ def _check_count(offsets: int) -> None:
         raise ValueError(f"a call takes at most {MAX_OFFSETS} offsets: give fewer")
 
 
-def check_features(features: Any, usual: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
+def check_features(features: object, usual: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
     """The names that `features` asks for: None, "all", one name or several."""
     if features is None:
         return tuple(usual)

@@ -66,9 +66,9 @@ def quantize(
         >>> cypix.quantize([[-30, 0, 60]], bin_width=25).tolist()
         [[1, 3, 5]]
     """
-    pixels = Centres.checked(image, 1, mask, channel_axis, volume)
+    centres = Centres.checked(image, 1, mask, channel_axis, volume)
     by_band = []
-    for survey in pixels.surveys(workers):
+    for survey in centres.surveys(workers):
         binning = Binning.checked(bins, bin_width, limits, survey.channel)
         levels = binning.levels(binning.learn_limits(survey))
         assert isinstance(levels, Levels)  # only the rows of a table can have levels of their own
@@ -76,9 +76,9 @@ def quantize(
     results = range(max(levels.bins + levels.origin for levels in by_band))
     output = Output(np.min_scalar_type(results[-1]), results=results)
     computes = [partial(_quantize_tile, levels) for levels in by_band]
-    cost = Cost((0,) * len(pixels.step), 10)
+    cost = Cost((0,) * len(centres.step), 10)
     options: dict[str, Any] = {"out": [out], "workers": workers, "progress": progress}
-    return map_bands(pixels.image, computes, [output], cost, **options)[0]
+    return map_bands(centres.image, computes, [output], cost, **options)[0]
 
 
 def _quantize_tile(levels: Levels, tile: Tile, out: list[Array]) -> None:

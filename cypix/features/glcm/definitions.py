@@ -1,7 +1,7 @@
 """The co-occurrence features, and the checked settings that every support shares."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cypix._core.checks import check_choice, check_flag
 from cypix._core.pairs import COMBINE, Offset, check_features, check_offsets, pair_columns
@@ -31,10 +31,10 @@ class Settings(NamedTuple):
     def checked(
         cls,
         names: tuple[str, ...],
-        distances: Any,
-        offsets: Any,
-        symmetric: Any,
-        combine: Any,
+        distances: object,
+        offsets: object,
+        symmetric: object,
+        combine: object,
         purpose: Purpose,
     ) -> "Settings":
         """Settings from a public call's arguments."""
@@ -56,12 +56,12 @@ class Settings(NamedTuple):
         return [self.offsets] if self.combine == "merge" else [[each] for each in self.offsets]
 
 
-def check_names(features: Any) -> tuple[str, ...]:
+def check_names(features: object) -> tuple[str, ...]:
     """The features to measure on images, regions or matrices."""
     return check_features(features, USUAL, NAMES)
 
 
-def check_map_names(features: Any) -> tuple[str, ...]:
+def check_map_names(features: object) -> tuple[str, ...]:
     """The features to measure on windows."""
     if isinstance(features, str) and features == "all":
         return NAMES[:-1]

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cypix._core.grouped import as_flags
-from cypix._core.image import Band, Tile
+from cypix._core.image import Band, Tile, as_flags
 from cypix._core.labelled import LabelledBand
 from cypix._core.levels import for_level_kernels
 from cypix._core.regions import schedule

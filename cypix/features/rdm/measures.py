@@ -7,8 +7,8 @@ from typing import ClassVar, TypedDict
 
 import numpy as np
 
-from cypix._core.grouped import GroupedMeasure, RegionGroup, as_flags
-from cypix._core.image import Band, Tile, as_volume
+from cypix._core.grouped import GroupedMeasure, RegionGroup
+from cypix._core.image import Band, Tile, as_flags, as_volume
 from cypix._core.levels import Levels
 from cypix._core.pairs import as_columns, combined, kernel_offsets
 from cypix._core.regions import Regions
