@@ -230,7 +230,7 @@ class Feature(Transformer):
         return {name: value for name, value in kept.items() if name != "bank"}
 
     def _keep(self, bank: Bank) -> None:
-        by_band = [learned for (learned,) in bank.learned]
+        by_band = [learned or {} for (learned,) in bank.learned]
         shown = by_band[0]
         if bank.channel_axis is not None:
             shown = {name: [learned.get(name) for learned in by_band] for name in shown}
