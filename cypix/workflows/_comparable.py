@@ -96,7 +96,7 @@ class Comparable(Generic[Result]):
         def first_pass(source: Source, share: Share) -> None:
             opened = self.opened(source)
             if self._depends_on_others(opened.raster):
-                surveys[source] = self._survey(opened, share.workers)
+                surveys[source] = self._survey(source, opened, share.workers)
                 if _bytes_held(opened) <= _KEPT_BYTES / len(sources):
                     self.kept[source] = opened
             else:
@@ -138,7 +138,7 @@ class Comparable(Generic[Result]):
         settings = {"max_distance": distance} if distance else {}
         return Alike(levels, self.selection.features_on(levels, **settings))
 
-    def _survey(self, opened: Opened, workers: int) -> _Survey:
+    def _survey(self, source: Source, opened: Opened, workers: int) -> _Survey:
         raster, surveys = opened.raster, opened.rows.surveys(workers, self.selection.in_plane)
         known = _whole_range(raster)
         ranges = [known] * len(surveys)
@@ -147,8 +147,16 @@ class Comparable(Generic[Result]):
             found = [range_without_outliers(next(each.measured()), workers) for each in surveys]
             ranges = ranges if known else found
         kind = raster.dtype.name if known else "float" if raster.dtype.kind == "f" else "integer"
-        pools = [_Pool(channel, kind) for channel in _channels(raster, self.inputs.first or raster)]
+        first = self.inputs.first or raster
+        # A file that was converted to the scale of bytes shares their levels, if it fits in them.
+        span = None if known else _whole_range(first)
+        if span and _lie_within(ranges, span) and self._is_rescaled(source, raster):
+            kind, ranges = first.dtype.name, [span] * len(ranges)
+        pools = [_Pool(channel, kind) for channel in _channels(raster, first)]
         return _Survey(pools, ranges, surveys[0].extents(), raster.size, raster.dtype)
+
+    def _is_rescaled(self, source: Source, raster: Raster) -> bool:
+        return {*raster.layout.scalings} != {*self.inputs.open(source).layout.scalings}
 
     def _shared_levels(
         self, surveys: Mapping[Source, _Survey], workers: int
@@ -194,6 +202,10 @@ def _bytes_held(opened: Opened) -> int:
 def _whole_range(raster: Raster) -> Limits | None:
     """The limits of bytes and booleans, which do not depend on their values."""
     return {"B": (0, 255), "?": (0, 1)}.get(raster.dtype.char)
+
+
+def _lie_within(ranges: Sequence[Limits | None], span: Limits) -> bool:
+    return all(span[0] <= low and high <= span[1] for low, high in filter(None, ranges))
 
 
 def _channels(raster: Raster, first: Raster) -> Sequence[str]:

@@ -132,3 +132,14 @@ def test_floats_in_other_units_keep_limits_of_their_own(deep):
     assert column("contrast") == pytest.approx([cypix.glcm_features(deep)["contrast"]] * 2)
     run("features counts.npy halves.npy -o t.csv")
     assert column("high") == [deep.max()] * 2
+
+
+def test_a_file_that_is_converted_to_the_scale_of_bytes_shares_their_levels(photo):
+    counts = photo // 2 + 60
+    write_geotiff("a.tif", counts, scaling=(0.5, 0))
+    write_geotiff("b.tif", counts.astype(np.uint16) * 2 + 100, scaling=(0.25, -25))
+    write_geotiff("wider.tif", counts, scaling=(5, 0))
+    write_geotiff("unconverted.tif", counts.astype(np.uint16), scaling=(0.5, 0))
+    run("features a.tif b.tif wider.tif unconverted.tif -o t.csv")
+    assert column("contrast")[0] == pytest.approx(column("contrast")[1])
+    assert [high == 255 for high in column("high")] == [True, True, False, False]
