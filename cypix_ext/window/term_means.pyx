@@ -23,7 +23,7 @@ ctypedef fused lane_t:
 cdef enum:
     SHAPES = 3
     OFFSETS = 2  # of one shape
-    STRIP = 512
+    STRIP = 1024
     WIDEST = 64
     PITCH = STRIP + 32
     EDGE = 16  # windows at the image's sides have weights of their own, in runs of this many
@@ -48,6 +48,7 @@ cdef struct Filter:
     float scale
     double unit
     int64_t greatest_term
+    bint byte_terms  # the terms of a shape's offsets add up to under 2^8
     bint signed_sums  # sums across are under 2^15
     Shape shapes[SHAPES]
     Py_ssize_t left, windows  # the strip
@@ -72,32 +73,39 @@ cdef inline int32_t term_of(uint8_t i, uint8_t j, Key key, Term term, float scal
 
 cdef inline Specialised terms_by(
     const uint8_t* row, const Shape* shape, Py_ssize_t count, Key key, Term term, float scale,
-    lane_t* terms,
+    bint in_bytes, lane_t* terms,
 ) noexcept nogil:
     cdef const uint8_t* a = row + shape.first[0]
     cdef const uint8_t* b = row + shape.second[0]
     cdef const uint8_t* c = row + shape.first[1]
     cdef const uint8_t* d = row + shape.second[1]
     cdef Py_ssize_t x
+    cdef int32_t term_sum
     if shape.count == 1:
         for x in range(count):
-            terms[x] = term_of(a[x], b[x], key, term, scale)
+            term_sum = term_of(a[x], b[x], key, term, scale)
+            terms[x] = <uint8_t>term_sum if in_bytes else term_sum
     else:
         for x in range(count):
-            terms[x] = term_of(a[x], b[x], key, term, scale) + term_of(c[x], d[x], key, term, scale)
+            term_sum = term_of(a[x], b[x], key, term, scale) + term_of(c[x], d[x], key, term, scale)
+            terms[x] = <uint8_t>term_sum if in_bytes else term_sum
 
 
 cdef void find_terms(
     const Filter* f, const uint8_t* row, const Shape* shape, Py_ssize_t count, lane_t* terms
 ) noexcept nogil:
-    if f.key == SUM:
-        terms_by(row, shape, count, SUM, LINEAR, 0, terms)
+    if f.key == SUM and f.byte_terms:
+        terms_by(row, shape, count, SUM, LINEAR, 0, True, terms)
+    elif f.key == SUM:
+        terms_by(row, shape, count, SUM, LINEAR, 0, False, terms)
+    elif f.byte_terms:
+        terms_by(row, shape, count, DIFFERENCE, LINEAR, 0, True, terms)
     elif f.term == LINEAR:
-        terms_by(row, shape, count, DIFFERENCE, LINEAR, 0, terms)
+        terms_by(row, shape, count, DIFFERENCE, LINEAR, 0, False, terms)
     elif f.term == SQUARE:
-        terms_by(row, shape, count, DIFFERENCE, SQUARE, 0, terms)
+        terms_by(row, shape, count, DIFFERENCE, SQUARE, 0, False, terms)
     elif lane_t is uint32_t:
-        terms_by(row, shape, count, DIFFERENCE, RECIPROCAL, f.scale, terms)
+        terms_by(row, shape, count, DIFFERENCE, RECIPROCAL, f.scale, False, terms)
 
 
 cdef void sum_row(
@@ -127,11 +135,12 @@ cdef void find_fraction(
     const Filter* f, const Py_ssize_t* pairs, Py_ssize_t matrices, Rows* rows
 ) noexcept nogil:
     # Whole numbers under 2^24 are exact in float32, and its division rounds as doubles would.
-    cdef int64_t k, multiple, common = 1
+    cdef int64_t k, divisor, rest, common = 1
     for k in range(SHAPES):
-        multiple = common
-        while common % max(pairs[k], 1):
-            common += multiple
+        divisor, rest = common, max(pairs[k], 1)
+        while rest:
+            divisor, rest = rest, divisor % rest
+        common *= max(pairs[k], 1) // divisor
     for k in range(SHAPES):
         rows.multiples[k] = common // max(pairs[k], 1)
     common *= matrices
@@ -192,12 +201,15 @@ cdef inline void slide_and_divide(
     cdef const uint16_t* leaves[SHAPES]
     cdef float multiples[SHAPES]
     cdef float total, numerator, denominator = rows.denominator
+    cdef int32_t* totals = rows.narrow_totals[0] + start
     for k in range(SHAPES):
-        enters[k], leaves[k], multiples[k] = entering[k], leaving[k], rows.multiples[k]
-    for x in range(start, stop):
+        enters[k], leaves[k] = entering[k] + start, leaving[k] + start
+        multiples[k] = rows.multiples[k]
+    out += start
+    for x in range(stop - start):
         for k in range(SHAPES):
-            rows.narrow_totals[k][x] += <int16_t>(enters[k][x] - leaves[k][x])
-            total = <float>rows.narrow_totals[k][x] * multiples[k]
+            totals[k * PITCH + x] += <int16_t>(enters[k][x] - leaves[k][x])
+            total = <float>totals[k * PITCH + x] * multiples[k]
             numerator = numerator + total if k else total
         out[x] = numerator / denominator
 
@@ -262,6 +274,7 @@ def fill(
     f.half_height, f.half_width = height // 2, width // 2
     f.key, f.term = SUM if plan.key == "sum" else DIFFERENCE, plan.term
     f.scale, f.unit, f.greatest_term = plan.scale, plan.unit, plan.greatest_term
+    f.byte_terms = f.term == LINEAR and OFFSETS * f.greatest_term < 1 << 8
     f.signed_sums = OFFSETS * width * f.greatest_term < 1 << 15
     for k, offsets in enumerate(plan.shapes):
         shape = &f.shapes[k]
