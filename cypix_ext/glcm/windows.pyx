@@ -11,6 +11,7 @@ from cypix_ext.glcm.sums cimport (
     SECOND_ENTROPY, SUM_ENTROPY, Source, Sums, Values, add_level_mean, add_mean, central_moment,
     precise_entropy, spreads,
 )
+from cypix_ext.window.hints cimport Unshared
 from cypix_ext.window.means cimport Row, write_means
 
 SUM_NAMES = (
@@ -27,10 +28,16 @@ cdef struct Request:
     bint small  # doubles hold even the number of pairs times S2 exactly
     Py_ssize_t count
     Py_ssize_t features[<int>f.FEATURES]
+    Py_ssize_t places[<int>f.FEATURES]  # of each feature in `features`
+    bint usual  # `add_usual` serves
+
+
+cdef inline const double* row_of(const Sums* s, Py_ssize_t name) noexcept nogil:
+    return s.row.sums[s.sources[name].row]
 
 
 cdef void add_energy(const Sums* s, double* total) noexcept nogil:
-    cdef const double* squares = s.row.sums[s.sources[<int>CELL_SQUARES].row]
+    cdef const double* squares = row_of(s, CELL_SQUARES)
     cdef const double* share = s.row.share
     cdef double scale = 0.5 if s.symmetric else 1
     cdef Py_ssize_t x
@@ -38,18 +45,48 @@ cdef void add_energy(const Sums* s, double* total) noexcept nogil:
         total[x] += squares[x] * share[x] * share[x] * scale
 
 
-cdef void add_symmetric_correlation(const Sums* s, double* total) noexcept nogil:
+cdef inline double symmetric_correlation(
+    double pairs, double s1, double s2, double d2
+) noexcept nogil:
     # As `spreads`, but all times 4 N^2, which keeps them whole numbers.
+    cdef double sums = pairs * s2 - s1 * s1, differences = pairs * d2
+    return f.correlation(sums - differences, sums + differences)
+
+
+cdef void add_symmetric_correlation(const Sums* s, double* total) noexcept nogil:
     cdef const double* pairs = s.row.sums[0]
-    cdef const double* s1 = s.row.sums[s.sources[<int>S1].row]
-    cdef const double* s2 = s.row.sums[s.sources[<int>S2].row]
-    cdef const double* d2 = s.row.sums[s.sources[<int>D2].row]
+    cdef const double* s1 = row_of(s, S1)
+    cdef const double* s2 = row_of(s, S2)
+    cdef const double* d2 = row_of(s, D2)
     cdef const double* present = s.row.present
-    cdef double sums, differences
     cdef Py_ssize_t x
     for x in range(s.row.count):
-        sums, differences = pairs[x] * s2[x] - s1[x] * s1[x], pairs[x] * d2[x]
-        total[x] += f.correlation(sums - differences, sums + differences) * present[x]
+        total[x] += symmetric_correlation(pairs[x], s1[x], s2[x], d2[x]) * present[x]
+
+
+cdef void add_usual(
+    const Sums* s, Unshared contrast, Unshared energy, Unshared correlation, Unshared entropy
+) noexcept nogil:
+    # Four of the default features in one loop, where the others fill the wait for the division.
+    cdef const double* pairs = s.row.sums[0]
+    cdef const double* s1 = row_of(s, S1)
+    cdef const double* s2 = row_of(s, S2)
+    cdef const double* d2 = row_of(s, D2)
+    cdef const double* squares = row_of(s, CELL_SQUARES)
+    cdef const double* bits = row_of(s, CELL_ENTROPY)
+    cdef const double* share = s.row.share
+    cdef Py_ssize_t x
+    cdef double value
+    for x in range(s.row.count):
+        value = symmetric_correlation(pairs[x], s1[x], s2[x], d2[x])
+        correlation[x] += value if pairs[x] > 0 else 0
+        contrast[x] += d2[x] * share[x]
+        energy[x] += squares[x] * share[x] * share[x] * 0.5
+        entropy[x] += bits[x] * share[x]
+
+
+cdef inline bint is_usual(Py_ssize_t feature) noexcept nogil:
+    return feature in (f.CONTRAST, f.ENERGY, f.CORRELATION, f.ENTROPY)
 
 
 cdef void evaluate(const Sums* s, Py_ssize_t feature, double* out) noexcept nogil:
@@ -135,20 +172,29 @@ cdef void add_feature(const Request* request, Py_ssize_t feature, double* total)
 cdef void add_features(const Row* row, void* settings, double** totals) noexcept nogil:
     cdef Request* request = <Request*>settings
     cdef Py_ssize_t k
+    cdef const Py_ssize_t* at = request.places
     request.sums.row = row
+    if request.usual:
+        add_usual(
+            &request.sums, totals[at[<int>f.CONTRAST]], totals[at[<int>f.ENERGY]],
+            totals[at[<int>f.CORRELATION]], totals[at[<int>f.ENTROPY]],
+        )
     for k in range(request.count):
-        add_feature(request, request.features[k], totals[k])
+        if not (request.usual and is_usual(request.features[k])):
+            add_feature(request, request.features[k], totals[k])
 
 
 def fill(scan, plan, planes):
     """Run a scan, and fill the planes of the features of a `_Scan`, as `write_means` describes."""
     cdef Request request
-    cdef Py_ssize_t k
+    cdef Py_ssize_t k, usual = 0
     memset(&request, 0, sizeof(request))
     request.sums.symmetric, request.sums.origin = plan.symmetric, plan.origin
     request.small, request.count = plan.small, len(plan.features)
     for k, feature in enumerate(plan.features):
-        request.features[k] = feature
+        request.features[k], request.places[feature] = feature, k
+        usual += is_usual(feature)
+    request.usual = usual == 4 and plan.symmetric and plan.small
     for name, row, limbs, limb_bits, unit in plan.sources:
         k = SUM_NAMES.index(name)
         request.sums.sources[k] = Source(row, limbs, limb_bits, unit)

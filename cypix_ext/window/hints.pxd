@@ -16,4 +16,8 @@ cdef extern from * nogil:
     # so that each case gets a loop of its own.
     ctypedef void Specialised "CYPIX_SPECIALISED"
 
+    # For a parameter through which alone its items are reached, so that a loop with several
+    # results can be vectorised.
+    ctypedef double* Unshared "double* __restrict"
+
     void prefetch "cypix_prefetch" (const void*)

@@ -5,7 +5,7 @@
 # and a table of bytes turns the count into the change of n log n. The cost does not depend on the
 # number of cells, but on how many bytes their numbers have.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from cypix_ext.window.counts cimport LOG_BITS, Counts
@@ -14,7 +14,7 @@ from cypix_ext.window.strip cimport (
     Strip, allocate, columns_under, most_columns, number_row, number_t, spend, whole_vectors,
 )
 from cypix_ext.window.vectors cimport (
-    VECTOR_BYTES, Bytes, Sums, add, add_to_sums, both, either, entries_for, equal, load, look_up,
+    VECTOR_BYTES, Bytes, Sums, add, add_difference, both, either, entries_for, equal, load, look_up,
     no_sums, store, store_sums, subtract, zeros,
 )
 
@@ -46,7 +46,7 @@ cdef struct Matches:
     uint8_t* moving[2]  # the first layer of the entering row, and of the leaving row
     uint8_t* found  # by side, layer and place in the window: each pair's count, itself included
     uint16_t* sums  # by byte of a gain, and window
-    Gains* gains  # by part and side
+    Gains* gains  # by part
 
 
 cdef inline void* open_matches(Strip* strip, const Counts* counts) except NULL:
@@ -63,15 +63,13 @@ cdef inline void* open_matches(Strip* strip, const Counts* counts) except NULL:
     m.staying = <const uint8_t**>allocate(strip, m.height * m.layers, sizeof(void*))
     m.found = <uint8_t*>allocate(strip, 2 * m.layers * m.width * m.pitch, 1)
     m.sums = <uint16_t*>allocate(strip, (2 + 2 * GAIN_BYTES) * m.pitch, sizeof(uint16_t))
-    m.gains = <Gains*>allocate(strip, 4 * sizeof(Gains), 1)
+    m.gains = <Gains*>allocate(strip, 2 * sizeof(Gains), 1)
     for part in range(2):
         for n in range(counts.pairs + 1):
             gain = counts.tables[part][n] - counts.tables[part][max(n - 1, 0)]
             gain += part * RESIDUAL_BIAS
             for byte in range(GAIN_BYTES):
-                # Adding the complement takes a gain away, and leaves a constant to take off.
-                m.gains[2 * part + ENTERING][byte][n] = <uint8_t>(gain >> 8 * byte)
-                m.gains[2 * part + LEAVING][byte][n] = <uint8_t>~(gain >> 8 * byte)
+                m.gains[part][byte][n] = <uint8_t>(gain >> 8 * byte)
     return m
 
 
@@ -204,26 +202,31 @@ cdef inline void find_all_counts(const Matches* m, Py_ssize_t count) noexcept no
 cdef inline Specialised sum_gains_by(
     const Matches* m, Py_ssize_t part, Py_ssize_t x, int entries
 ) noexcept nogil:
-    cdef Py_ssize_t side, place, byte, pitch = m.pitch, width = m.width
+    cdef Py_ssize_t place, pitch = m.pitch, width = m.width, sides = m.layers * width * pitch
     cdef const uint8_t* found = m.found + x
-    cdef Sums sums[GAIN_BYTES]
-    cdef Bytes n
-    for byte in range(GAIN_BYTES):
-        sums[byte] = no_sums()
-    for side in range(2):
-        for _ in range(m.layers):
-            for place in range(width):
-                n = load(found + place)
-                found += pitch
-                for byte in range(GAIN_BYTES):
-                    sums[byte] = add_to_sums(
-                        sums[byte], look_up(m.gains[2 * part + side][byte], n, entries)
-                    )
-    for byte in range(GAIN_BYTES):
-        store_sums(m.sums + (2 + part * GAIN_BYTES + byte) * pitch + x, sums[byte])
+    cdef const Gains* gains = &m.gains[part]
+    cdef uint16_t* sums = m.sums + (2 + part * GAIN_BYTES) * pitch + x
+    cdef Sums low = no_sums(), middle = low, high = low
+    cdef Bytes entered, left
+    for _ in range(m.layers):
+        for place in range(width):
+            entered, left = load(found + place), load(found + sides + place)
+            found += pitch
+            low = add_gains(low, gains[0][0], entered, left, entries)
+            middle = add_gains(middle, gains[0][1], entered, left, entries)
+            high = add_gains(high, gains[0][2], entered, left, entries)
+    store_sums(sums, low)
+    store_sums(sums + pitch, middle)
+    store_sums(sums + 2 * pitch, high)
 
 
-cdef inline void sum_gains(
+cdef inline Sums add_gains(
+    Sums sums, const uint8_t* gains, Bytes entered, Bytes left, int entries
+) noexcept nogil:
+    return add_difference(sums, look_up(gains, entered, entries), look_up(gains, left, entries))
+
+
+cdef inline Specialised sum_gains(
     const Matches* m, Py_ssize_t part, Py_ssize_t x, int entries
 ) noexcept nogil:
     if entries <= 16:
@@ -239,50 +242,61 @@ cdef inline void sum_gains(
 
 
 cdef inline Bytes sum_counts(const Matches* m, Py_ssize_t x) noexcept nogil:
-    # Sum weight * count and the weights over each side of a vector of windows, with the leaving
-    # side as its complement. Returns the OR of all the counts.
-    cdef Py_ssize_t side, layer, place, pitch = m.pitch, width = m.width
+    # Sum weight * count and the weights over the entering side of a vector of windows, less those
+    # over the leaving side. Returns the OR of all the counts.
+    cdef Py_ssize_t layer, place, pitch = m.pitch, width = m.width, sides = m.layers * width * pitch
     cdef const uint8_t* found = m.found + x
-    cdef const uint8_t* row
-    cdef Bytes n, seen = zeros(), ones = equal(seen, seen), weights = seen
-    cdef Sums weighted = no_sums(), gained = weighted
-    for side in range(2):
-        weights = zeros()
-        for layer in range(m.layers):
-            row = m.moving[side] + layer * m.row_bytes + x
-            for place in range(width):
-                n = load(found + place)
-                found += pitch
-                seen = either(seen, n)
-                n = add(n, both(n, load(row + DOUBLED * pitch + place)))
-                weighted = add_to_sums(weighted, subtract(ones, n) if side else n)
-                weights = add(weights, load(row + place))
-        gained = add_to_sums(gained, subtract(ones, weights) if side else weights)
+    cdef const uint8_t* entering
+    cdef const uint8_t* leaving
+    cdef Bytes entered, left, seen = zeros(), gained = seen, lost = seen
+    cdef Sums weighted = no_sums()
+    for layer in range(m.layers):
+        entering = m.moving[ENTERING] + layer * m.row_bytes + x
+        leaving = m.moving[LEAVING] + layer * m.row_bytes + x
+        for place in range(width):
+            entered, left = load(found + place), load(found + sides + place)
+            found += pitch
+            seen = either(seen, either(entered, left))
+            entered = add(entered, both(entered, load(entering + DOUBLED * pitch + place)))
+            left = add(left, both(left, load(leaving + DOUBLED * pitch + place)))
+            weighted = add_difference(weighted, entered, left)
+            gained, lost = add(gained, load(entering + place)), add(lost, load(leaving + place))
     store_sums(m.sums + x, weighted)
-    store_sums(m.sums + pitch + x, gained)
+    store_sums(m.sums + pitch + x, add_difference(no_sums(), gained, lost))
     return seen
 
 
 cdef inline void add_changes(const Matches* m, Counts* counts, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t x, part, pitch = m.pitch
-    cdef uint32_t moved = <uint32_t>(m.layers * m.width), weighs, change
-    cdef const uint16_t* weighted = m.sums
-    cdef const uint16_t* weights = m.sums + pitch
-    cdef const uint16_t* gains
+    cdef const int16_t* weighted = <const int16_t*>m.sums
+    cdef const int16_t* weights = weighted + pitch
+    cdef const int16_t* gains
     cdef double* totals = counts.squares
+    cdef int16_t weight_unit
+    cdef uint32_t high
     count = whole_vectors(count, 32)
     if totals:
         for x in range(count):  # (n + 1)^2 - n^2 is twice the new count, less 1
-            totals[x] += <int32_t>(2 * (weighted[x] - 255 * moved) - (weights[x] - 255))
+            totals[x] += <int16_t>(2 * weighted[x] - weights[x])
     for part in range(2):
-        totals, gains = counts.logs[part], m.sums + (2 + part * GAIN_BYTES) * pitch
-        weighs = 0 if part else 0xFFFFFFFFU
+        totals, gains = counts.logs[part], weighted + (2 + part * GAIN_BYTES) * pitch
+        weight_unit = 0 if part else 1 << (LOG_BITS - 16)
         if totals:
             for x in range(count):
-                change = gains[x] + (<uint32_t>gains[pitch + x] << 8)
-                change += (<uint32_t>gains[2 * pitch + x] << 16) - 0xFFFFFFU * moved
-                change += (<uint32_t>weights[x] - 255) << LOG_BITS & weighs
-                totals[x] += <int32_t>change
+                high = <uint16_t>(gains[2 * pitch + x] + weights[x] * weight_unit)
+                totals[x] += <int32_t>((high << 16) + <uint32_t>(gains[pitch + x] * 256 + gains[x]))
+
+
+cdef inline void sum_changes(Matches m, Counts* counts, Py_ssize_t windows) noexcept nogil:
+    cdef Py_ssize_t part, x = 0
+    cdef int entries
+    while x < windows:
+        entries = entries_for(sum_counts(&m, x), <int>counts.pairs + 1)
+        for part in range(2):
+            if counts.logs[part]:
+                sum_gains(&m, part, x, entries)
+        x += VECTOR_BYTES
+    add_changes(&m, counts, windows)
 
 
 cdef inline int move_matches(
@@ -290,11 +304,10 @@ cdef inline int move_matches(
 ) except -1 nogil:
     # Move down a row, to the windows that start at `top`. The ring knows the row that leaves.
     cdef Matches* m = <Matches*>counts.state
-    cdef Py_ssize_t k, z, layer, part, x = 0, rows = m.height + 1
+    cdef Py_ssize_t k, z, layer, rows = m.height + 1
     cdef Py_ssize_t count = columns_under(strip, m.width), windows = columns_under(strip, 1)
     cdef Py_ssize_t slot_bytes = m.layers * m.row_bytes, slot
     cdef uint8_t* row
-    cdef int entries
     m.newest = m.newest + 1 if m.newest < m.height else 0
     slot = m.newest
     for k in range(rows):
@@ -312,11 +325,5 @@ cdef inline int move_matches(
             store_row(m, numbers, count, counts.diagonal, row)
             row += m.row_bytes
     find_all_counts(m, count)
-    while x < windows:
-        entries = entries_for(sum_counts(m, x), <int>counts.pairs + 1)
-        for part in range(2):
-            if counts.logs[part]:
-                sum_gains(m, part, x, entries)
-        x += VECTOR_BYTES
-    add_changes(m, counts, windows)
+    sum_changes(m[0], counts, windows)
     return spend(strip, count * m.layers)

@@ -8,7 +8,7 @@
  *   look_up(table, index, entries)             table[index]; the table has 128 bytes, and every
  *                                              index is less than `entries`
  *   entries_for(indices, most)                 a value of `entries`, given the OR of all indices
- *   add_to_sums, store_sums                    a 16-bit sum for each byte, from no_sums()
+ *   add_difference(sums, a, b), store_sums     a 16-bit sum of a - b for each byte, from no_sums()
  *
  * Words are sixteen 16-bit counters, with load, store, add, and the greater as unsigned or signed.
  * A Half is sixteen bytes, with load, store and add.
@@ -43,9 +43,10 @@ typedef struct { __m512i low, high; } Sums;
 #define bytes_entries_for(indices, most) 128
 #define bytes_look_up(table, index, entries) \
     _mm512_permutex2var_epi8(_mm512_loadu_si512(table), index, _mm512_loadu_si512((table) + 64))
-static inline Sums bytes_add_to_sums(Sums s, Bytes b) {
-    s.low = _mm512_add_epi16(s.low, _mm512_cvtepu8_epi16(_mm512_castsi512_si256(b)));
-    s.high = _mm512_add_epi16(s.high, _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(b, 1)));
+#define CYPIX_WIDEN(b, half) _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(b, half))
+static inline Sums bytes_add_difference(Sums s, Bytes a, Bytes b) {
+    s.low = _mm512_add_epi16(s.low, _mm512_sub_epi16(CYPIX_WIDEN(a, 0), CYPIX_WIDEN(b, 0)));
+    s.high = _mm512_add_epi16(s.high, _mm512_sub_epi16(CYPIX_WIDEN(a, 1), CYPIX_WIDEN(b, 1)));
     return s;
 }
 
@@ -75,9 +76,10 @@ static inline Bytes bytes_look_up(const uint8_t *table, Bytes index, int entries
     }
     return found;
 }
-static inline Sums bytes_add_to_sums(Sums s, Bytes b) {
-    s.words = _mm256_add_epi16(s.words, b);
-    s.odd = _mm256_add_epi16(s.odd, _mm256_srli_epi16(b, 8));
+static inline Sums bytes_add_difference(Sums s, Bytes a, Bytes b) {
+    Bytes odd = _mm256_sub_epi16(_mm256_srli_epi16(a, 8), _mm256_srli_epi16(b, 8));
+    s.words = _mm256_add_epi16(s.words, _mm256_sub_epi16(a, b));
+    s.odd = _mm256_add_epi16(s.odd, odd);
     return s;
 }
 #define CYPIX_STORE_SUMS
@@ -104,9 +106,9 @@ static inline Bytes bytes_look_up(const uint8_t *table, Bytes index, int entries
     if (entries <= 64) return found;
     return vqtbx4q_u8(found, vld1q_u8_x4(table + 64), vsubq_u8(index, vdupq_n_u8(64)));
 }
-static inline Sums bytes_add_to_sums(Sums s, Bytes b) {
-    s.low = vaddw_u8(s.low, vget_low_u8(b));
-    s.high = vaddw_high_u8(s.high, b);
+static inline Sums bytes_add_difference(Sums s, Bytes a, Bytes b) {
+    s.low = vaddq_u16(s.low, vsubl_u8(vget_low_u8(a), vget_low_u8(b)));
+    s.high = vaddq_u16(s.high, vsubl_high_u8(a, b));
     return s;
 }
 
@@ -122,7 +124,8 @@ static inline Bytes bytes_equal(Bytes a, Bytes b) CYPIX_EACH(a, -(a.at[i] == b.a
 #define bytes_entries_for(indices, most) 128
 static inline Bytes bytes_look_up(const uint8_t *table, Bytes index, int entries)
     CYPIX_EACH(index, table[index.at[i]])
-static inline Sums bytes_add_to_sums(Sums s, Bytes b) CYPIX_EACH(s, s.at[i] + b.at[i])
+static inline Sums bytes_add_difference(Sums s, Bytes a, Bytes b)
+    CYPIX_EACH(s, s.at[i] + a.at[i] - b.at[i])
 #endif
 
 #if defined(__AVX2__)

@@ -23,7 +23,7 @@ cdef extern from "window/vectors.h" nogil:
     int entries_for "bytes_entries_for" (Bytes, int)
     Bytes look_up "bytes_look_up" (const uint8_t*, Bytes, int)
     Sums no_sums "bytes_no_sums" ()
-    Sums add_to_sums "bytes_add_to_sums" (Sums, Bytes)
+    Sums add_difference "bytes_add_difference" (Sums, Bytes, Bytes)
     void store_sums "bytes_store_sums" (uint16_t*, Sums)
 
     ctypedef struct Words:
