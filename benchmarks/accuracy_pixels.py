@@ -44,17 +44,32 @@ def sampled(
     return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
-def reports(task: Task, **settings: object) -> list[Report]:
-    """Ours on all the test pixels, and the forest's on a sample."""
+def our_report(task: Task, **settings: object) -> Report:
     model = cypix.PixelClassifier(channel_axis=task.channel_axis, **settings)
-    model.fit(task.images, task.labels, unlabeled=0)
-    cubes = [features(image, task.channel_axis) for image in task.images]
-    forest = RandomForestClassifier(random_state=0).fit(*sampled(iter(cubes), task.labels, TRAINED))
-    same = task.tests[0] is task.images[0]
-    tests = iter(cubes) if same else (features(image, task.channel_axis) for image in task.tests)
-    table, truth = sampled(tests, task.truths, TESTED)
-    peer = Report.compare(truth, forest.predict(table), forest.classes_)
-    return [model.evaluate(task.tests, task.truths), peer]
+    return model.fit(task.images, task.labels, unlabeled=0).evaluate(task.tests, task.truths)
+
+
+def forest_report(task: Task) -> Report:
+    """On a sample of the test pixels."""
+    trained, tested = (
+        sampled((features(image, task.channel_axis) for image in images), labels, count)
+        for images, labels, count in ((*task[:2], TRAINED), (*task[2:4], TESTED))
+    )
+    forest = RandomForestClassifier(random_state=0).fit(*trained)
+    return Report.compare(tested[1], forest.predict(tested[0]), forest.classes_)
+
+
+def reports(task: Task) -> list[Report]:
+    return [our_report(task), forest_report(task)]
+
+
+def volume_reports() -> list[Report]:
+    """The forest works section by section, since its 3-D features take gigabytes."""
+    task = volume()
+    (stack,), (labels,), _, (truth,) = task[:4]
+    trained, tested = labels.any(axis=(1, 2)), truth.any(axis=(1, 2))
+    sections = Task(stack[trained], labels[trained], stack[tested], truth[tested])
+    return [our_report(task, volume=True, spacing=(47, 4.6, 4.6)), forest_report(sections)]
 
 
 def overlap_row(job: str, overlaps: Sequence[float], least: float) -> Row:
@@ -112,7 +127,7 @@ def rows() -> Iterator[Row]:
             yield overlap_row(f"{name} from {title}", overlaps[-1], floor)
         job = f"mean of {len(overlaps)} fields from {title}"
         yield overlap_row(job, np.mean(overlaps, axis=0).tolist(), MEANS[kind])
-    found = reports(volume(), volume=True, spacing=(47, 4.6, 4.6))
+    found = volume_reports()
     yield overlap_row("a volume from three sections", [report.mean_iou for report in found], 56)
     errors = [1 - report.accuracy for report in reports(membranes())]
     yield error_row("PixelClassifier, membranes", PEER, errors, 9.8)

@@ -112,7 +112,7 @@ def test_the_network_in_fixed_point_is_near_its_formula():
     first = inputs @ model.hidden_[:, :-1].T + model.hidden_[:, -1]
     shares = np.exp(np.maximum(first[:, :-4], 0) @ model.output_.T + model.intercept_)
     distances = inputs**2 @ model.precisions_ + first[:, -4:].min(axis=1)
-    kept = np.minimum(model.familiar_ / distances, 1)[:, None] ** 2
+    kept = np.clip((model.familiar_ / distances) ** 2, 0.3, 1)[:, None]
     expected = kept * shares / shares.sum(axis=1, keepdims=True) + (1 - kept) / 4
     assert_allclose(model.predict_proba(table), expected, atol=0.01)
 

@@ -24,7 +24,7 @@ _LOGISTIC_STEPS, _LOGISTIC_PACE, _LOGISTIC_DECAY = 100, 15, 1e-4  # it is convex
 _KNEE = 0.15  # a value is compressed past this share of its column's mean size
 _SCALING_ROWS = 2_048
 _FAMILIAR_SHARE = 0.96  # of the training rows, which keep their whole confidence
-_LEAST_FAMILIARITY = 0.01  # keeps the order of the classes' probabilities
+_LEAST_FAMILIARITY = 0.3  # with less, smoothing would let familiar neighbours overrun an object
 
 
 class NeuralNetwork(Classifier):
@@ -193,7 +193,7 @@ def product(left: Array, right: Array) -> Array:
     if not len(right):
         return np.zeros((len(left), right.shape[1]), np.float32)
     out = np.empty((len(left), right.shape[1]), np.float32)
-    kernels.multiply(left, np.ascontiguousarray(right), out)
+    kernels.multiply(np.asarray(left, np.float32), np.ascontiguousarray(right), out)
     return out
 
 
