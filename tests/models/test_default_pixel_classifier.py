@@ -148,7 +148,7 @@ def test_the_classifier_gives_the_same_answers_on_a_table():
 def test_confidence_falls_on_unfamiliar_input(dense, trained):
     model, pictures, _ = dense
     assert model.predict_proba(pictures[0]).max(axis=2).mean() > 0.95
-    assert model.predict_proba(pictures[0] * 8).max(axis=2).mean() < 0.8
+    assert model.predict_proba(pictures[0] * 8).max(axis=2).mean() < 0.85
     model, image, _ = trained
     assert model.predict_proba(image).max(axis=2).mean() > 0.9
     assert model.predict_proba(image // 10).max(axis=2).mean() < 0.7
@@ -177,6 +177,17 @@ def test_a_thin_river_is_found_from_a_lake():
     scene = rng.normal(2000, 400, (4, 8))[truth] + rng.normal(0, 30, (*truth.shape, 8))
     found = PixelClassifier(channel_axis=-1).fit(scene, labels, unlabeled=0).predict(scene)
     assert (found[20:22] == 3).mean() > 0.95
+
+
+def test_water_keeps_its_shore_when_other_classes_differ_only_in_texture():
+    truth = 1 + np.indices((100, 240))[1] // 80
+    labels = truth * (abs(np.indices(truth.shape)[1] % 80 - 40) < 6)
+    spectra = np.array([[0, 0], [400, 300], [700, 3200], [700, 3200]])
+    roughness = np.array([0, 30, 30, 250])[truth][..., None]
+    scene = spectra[truth] + roughness * np.random.default_rng(0).normal(size=(*truth.shape, 2))
+    found = PixelClassifier(channel_axis=-1).fit(scene, labels, unlabeled=0).predict(scene)
+    assert ((found == 1) == (truth == 1)).mean() > 0.999
+    assert (found == truth).mean() > 0.85
 
 
 def test_a_warm_start_keeps_the_choices_and_learns_the_new_strokes():

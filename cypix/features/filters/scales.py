@@ -5,6 +5,7 @@ apart. The image is mirrored at its edge, and an invalid neighbour takes the cen
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -47,7 +48,8 @@ class _Responses(Protocol):
         """Fill `codes[i]` with the bins of response i."""
 
 
-class _BinnedResponses(NamedTuple):
+@dataclass(frozen=True)
+class _BinnedResponses:
     """The coding that gives each response the number of its bin."""
 
     responses: _Responses

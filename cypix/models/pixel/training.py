@@ -15,6 +15,7 @@ from cypix.classifiers._moments import Moments
 from cypix.features.filters.multiscale import Kind
 from cypix.models.pixel.lighting import Layout, relight
 from cypix.models.pixel.network import NeuralNetwork, balanced_rows
+from cypix.models.pixel.plain import plain_groups
 
 PRIOR_POWER = 0.75  # of each class's share; at 1, small classes shrink and lose overlap (IoU)
 
@@ -24,6 +25,9 @@ _ROWS_A_CLASS = 128  # are drawn at least
 _UNITS_A_CLASS, _FEWEST_UNITS, _MOST_UNITS = 4, 16, 64
 _VOLUME_UNITS = 48  # a volume's features take so long that a wider network adds little time
 _SHRINKAGE = 0.03
+_GROUPS_GAP = 6  # standard deviations between groups of classes that are plainly apart
+_GROUPS_RIGHT = 0.99  # of each class's pixels, for a linear rule between groups to be trusted
+_GROUPS_WEIGHT = 16  # enough to outweigh the texture energy of an edge between groups
 
 # Steps and input noise. Strokes show little of each class, so they are learned more loosely.
 _FROM_STROKES, _FROM_DENSE_LABELS = (240, 0.8), (800, 0.3)
@@ -45,15 +49,16 @@ class Members(NamedTuple):
     network: NeuralNetwork
     texture: Array
     pixel: Array
+    groups: Array  # between groups of classes that are plainly apart; it always counts
 
     def scores(self, columns: Array) -> Array:
         """Each member's log odds under equal priors, as (members, classes, pixels)."""
-        linear = [rule[:, :-1] @ columns + rule[:, -1:] for rule in (self.texture, self.pixel)]
-        return np.stack([self.network._scores(columns), *linear])
+        texture, pixel, groups = (rule[:, :-1] @ columns + rule[:, -1:] for rule in self[1:])
+        return np.stack([self.network._scores(columns), texture, pixel]) + groups
 
     def joined(self, recipe: Recipe, log_priors: Array) -> NeuralNetwork:
         """The network, with the discriminants and the priors added to its scores."""
-        linear = recipe.texture * self.texture + recipe.pixel * self.pixel
+        linear = recipe.texture * self.texture + recipe.pixel * self.pixel + self.groups
         self.network.coef_ = linear[:, :-1].astype(np.float32)
         self.network.intercept_ += (linear[:, -1] + log_priors).astype(np.float32)
         return self.network
@@ -102,17 +107,28 @@ class Trainer(NamedTuple):
         size = max(_ROWS_A_STEP * steps, _ROWS_A_CLASS * count)
         drawn = numbers[balanced_rows(self.indices[numbers], size, rng)]
         columns, indices = self.columns.take(drawn, axis=1), self.indices[drawn]
+        some = slice(max(_LINEAR_ROWS, _ROWS_A_CLASS * count))
+        groups = _between_groups(columns[:, some], indices[some], layout.are_levels(0))
         relight(columns, layout, relighting, rng)
 
         inputs = np.flatnonzero(~layout.is_texture).astype(np.int64)
         network = NeuralNetwork(units, steps=steps, noise=noise)
         centred = layout.are(Kind.LEVEL) | layout.are(Kind.RATIO)
         network._learn(self.classes, columns, indices, inputs, centred[inputs])
-        some = slice(max(_LINEAR_ROWS, _ROWS_A_CLASS * count))
         linear = layout.is_texture, layout.are_levels(0)
-        return Members(
-            network, *(_discriminant(columns[:, some], indices[some], count, c) for c in linear)
-        )
+        texture, pixel = (_discriminant(columns[:, some], indices[some], count, c) for c in linear)
+        return Members(network, texture, pixel, groups)
+
+
+def _between_groups(columns: Array, indices: Array, chosen: Array) -> Array:
+    """A discriminant that overrules the others, if some classes but not all are plainly apart."""
+    groups = plain_groups(columns[chosen], indices, _GROUPS_GAP)
+    if 0 < groups.max() < len(groups) - 1:
+        rule = _discriminant(columns, groups[indices], groups.max() + 1, chosen)
+        right = (rule[:, :-1] @ columns + rule[:, -1:]).argmax(axis=0) == groups[indices]
+        if (np.bincount(indices, right) / np.bincount(indices)).min() >= _GROUPS_RIGHT:
+            return np.asarray(_GROUPS_WEIGHT * rule[groups])
+    return np.zeros((len(groups), len(columns) + 1))
 
 
 def _discriminant(columns: Array, indices: Array, count: int, chosen: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from cypix._core.types import Array
 from cypix.models.pixel.holdout import Fold
+from cypix.models.pixel.plain import plain_groups
 from cypix.models.pixel.training import Recipe, Trainer
 
 _NEGLIGIBLE = 0.003  # a share of held-out pixels that is too small to tell two rules apart
@@ -18,8 +19,8 @@ _MOST_FOR_RELIGHTING = 0.04  # the share of held-out pixels that relighting may 
 # share their texture windows, which makes that discriminant too sure of itself.
 TEXTURE_WEIGHT, _PIXEL_WEIGHT = 0.25, 1.0
 _PIXEL_TO_TEXTURE = 3, 8  # ratios of their errors, between which texture comes to count fully
-_PLAIN_GAP = 10  # spreads between the pixel values of any two classes, if regions are plain
-_PLAIN_SCALES = 3  # at which that gap is sought, since smoothing will remove as much noise
+_PLAIN_GAP = 10  # standard deviations between any two classes, in plain regions
+_PLAIN_SCALES = 3  # at which plain regions are sought, since smoothing will remove as much noise
 _WEIGHT_STEP = 1 / 32  # a weight that rounds to 0 spares prediction its features
 
 # For plain regions, and for too few labelled pixels to hold any out.
@@ -87,22 +88,11 @@ def choose_recipe(trainer: Trainer, folds: Sequence[Fold], *, may_relight: bool)
 
 
 def _are_plain(trainer: Trainer, scale: int) -> bool:
-    """Whether the levels at one scale tell all classes apart by a wide margin, in every image.
-
-    Then a pixel's own values are the evidence, and the surroundings could only mislead: a pond
-    is water, however unlike the labelled lake it looks.
-    """
-    values = trainer.columns[trainer.layout.are_levels(scale)]
-    if not len(values):
-        return False
-    order = np.argsort(trainer.indices, kind="stable")
-    by_class = np.split(values[:, order], np.cumsum(np.bincount(trainer.indices))[:-1], axis=1)
-    low, middle, high = np.stack(
-        [np.quantile(v, [0.1, 0.5, 0.9], axis=1) for v in by_class], axis=1
+    """Whether the levels at one scale set every class plainly apart from every other."""
+    groups = plain_groups(
+        trainer.columns[trainer.layout.are_levels(scale)], trainer.indices, _PLAIN_GAP
     )
-    spreads = (high - low) / 2.56 + 1e-6  # the standard deviation, if the values were normal
-    gaps = 2 * (middle[:, None] - middle) / (spreads[:, None] + spreads)
-    return bool(np.linalg.norm(gaps, axis=2)[np.triu_indices(len(middle), 1)].min() > _PLAIN_GAP)
+    return len(np.unique(groups)) == len(groups)
 
 
 def _balanced_error(truth: Array, scores: Array) -> float:
