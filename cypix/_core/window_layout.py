@@ -255,7 +255,10 @@ def _methods(
 
     crossing = sum(2 * depth * height * min(step[2], width) for depth, height, width in boxes)
     hashing = cells > kernels.MOST_LISTED_CELLS
-    methods = [(crossing * (2 + logs / 2 + peak + 6 * hashing), "walk", unlimited)]
+    time = crossing * (1.5 + residual / 2 + 1.5 * peak) + 20 * len(boxes)
+    column_bytes = (36 if hashing else 4) * sum(depth * height for depth, height, _ in boxes)
+    columns = int(room / column_bytes) - window[2]
+    methods = [(time + layers * area * (20 if hashing else 1), "walk", columns)]
 
     if (columns := int(room / (4 * cells)) * step[2]) >= _LEAST_STRIP:
         marking = 1 if step[2] >= window[2] and step[1] >= window[1] else 3

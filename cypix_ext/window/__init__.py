@@ -17,8 +17,8 @@ All sums are whole numbers, so no result depends on tiles, methods or the instru
       walk.pxd        anything else: a single histogram that moves
     term_means.pyx  a shortcut for maps that are only the mean of one term
 
-Memory follows the strip's width and the number of sums; only lanes and marks also grow with the
-number of cells, and cypix/_core/window_layout.py keeps them within a budget.
+Memory follows the strip's width and the number of sums; lanes and marks also grow with the number
+of cells, and the walk with the window. cypix/_core/window_layout.py narrows the strips for them.
 
 Two kernels give more than a few sums a window: histograms.pyx has the shares of all the codes in a
 window, at any points, and linear_scores.pyx folds a linear classifier into the windows.

@@ -14,7 +14,7 @@ from cypix_ext.window.strip cimport (
     SYMMETRIC_CELL, Box, Strip, allocate, box_of, columns_under, most_columns, number_t,
 )
 from cypix_ext.window.tallies cimport move_tallies, open_tallies, read_tallies, restart_tallies
-from cypix_ext.window.walk cimport count_window, open_walk, walk_row
+from cypix_ext.window.walk cimport open_walk, walk_row
 
 
 cdef enum Statistic:
@@ -106,8 +106,7 @@ cdef inline int move_counts(
     # Bring the counts to the windows that start at `top`.
     cdef Py_ssize_t y, first = top if strip.afresh else 0
     if counts.method == WALK:
-        walk_row(strip, counts, top)
-        return count_window(strip, counts, top, False) if strip.last_row else 0
+        return walk_row(strip, counts, top, numbers)
     if strip.afresh:
         restart(strip, counts)
     for y in range(top - (strip.height if strip.afresh else strip.step_y) + 1, top + 1):
