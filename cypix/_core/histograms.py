@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from cypix_ext.window import histograms as kernels
 _CALL_PIXELS = 50_000  # the pixels that can be coded in the time that one more call takes
 
 
-class Coding(Hashable, Protocol):
+class Coding(Protocol):
     """A way to give each pixel one or more codes. Equal codings hash and code alike."""
 
     def codes(self, tile: Tile) -> list[Codes]:
@@ -119,9 +119,10 @@ class Histograms(Measure):
         self, tile: Tile, weights: Array, means: Array, scores: Array, shared: dict[Hashable, Any]
     ) -> None:
         needed = around(tile.core, [side // 2 for side in self.window], tile.pixels.shape)
-        if self.coding not in shared or not _holds(shared[self.coding][1], needed):
-            shared[self.coding] = self.coding.codes(tile._replace(core=needed)), needed
-        images, box = shared[self.coding]
+        key = cast(Hashable, self.coding)
+        if key not in shared or not _holds(shared[key][1], needed):
+            shared[key] = self.coding.codes(tile._replace(core=needed)), needed
+        images, box = shared[key]
         add_histograms(images, relative(tile.core, box), self.window, weights, means, scores)
 
     def _slide(self, images: Sequence[Codes], rows: Array, columns: Array, out: Array) -> None:
