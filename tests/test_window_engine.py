@@ -142,3 +142,18 @@ def test_every_method_of_counting_gives_the_same_bits(seed, monkeypatch):
             np.testing.assert_array_equal(found, results[0], wanted)
         else:
             results.append(assert_as_cut_out(rng, plan, *tile))
+
+
+@pytest.mark.parametrize("key", ["cell", "symmetric_cell"])
+@pytest.mark.parametrize("step", [1, 2, 6])
+def test_the_walk_outlasts_its_numbers(key, step, monkeypatch):
+    # Nearly every pair of this noise has a cell of its own, so the hash table fills many times.
+    rng = np.random.default_rng(step)
+    levels = rng.integers(0, 65_536, (90, 40), np.uint16)
+    levels[40:60, :20] = rng.choice([0, 65_535], (20, 20))
+    methods = window_layout._methods
+    monkeypatch.setattr(window_layout, "_methods", lambda *a: methods(*a)[:1])
+    sums = [Count(key, name) for name in ("squares", "entropy", "entropy_residual", "peak")]
+    plan = WindowPlan((7, 9), 65_536, [Matrix([(0, 1), (-2, 1)], sums)])
+    for _ in range(4):  # other windows each time
+        assert_as_cut_out(rng, plan, levels, None, (slice(0, 90, step), slice(0, 40, step)))
