@@ -40,9 +40,11 @@ typedef struct { __m512i low, high; } Sums;
 #define bytes_both _mm512_and_si512
 #define bytes_either _mm512_or_si512
 #define bytes_equal(a, b) _mm512_movm_epi8(_mm512_cmpeq_epi8_mask(a, b))
-#define bytes_entries_for(indices, most) 128
-#define bytes_look_up(table, index, entries) \
-    _mm512_permutex2var_epi8(_mm512_loadu_si512(table), index, _mm512_loadu_si512((table) + 64))
+static inline int bytes_entries_for(Bytes indices, int most) { return 128; }
+static inline Bytes bytes_look_up(const uint8_t *table, Bytes index, int entries) {
+    Bytes low = _mm512_loadu_si512(table), high = _mm512_loadu_si512(table + 64);
+    return _mm512_permutex2var_epi8(low, index, high);
+}
 #define CYPIX_WIDEN(b, half) _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(b, half))
 static inline Sums bytes_add_difference(Sums s, Bytes a, Bytes b) {
     s.low = _mm512_add_epi16(s.low, _mm512_sub_epi16(CYPIX_WIDEN(a, 0), CYPIX_WIDEN(b, 0)));
@@ -100,7 +102,9 @@ typedef struct { uint16x8_t low, high; } Sums;
 #define bytes_both vandq_u8
 #define bytes_either vorrq_u8
 #define bytes_equal vceqq_u8
-#define bytes_entries_for(indices, most) (vmaxvq_u8(indices) < 64 ? 64 : (most))
+static inline int bytes_entries_for(Bytes indices, int most) {
+    return vmaxvq_u8(indices) < 64 ? 64 : most;
+}
 static inline Bytes bytes_look_up(const uint8_t *table, Bytes index, int entries) {
     Bytes found = vqtbl4q_u8(vld1q_u8_x4(table), index);
     if (entries <= 64) return found;
@@ -121,7 +125,7 @@ static inline Bytes bytes_subtract(Bytes a, Bytes b) CYPIX_EACH(a, a.at[i] - b.a
 static inline Bytes bytes_both(Bytes a, Bytes b) CYPIX_EACH(a, a.at[i] & b.at[i])
 static inline Bytes bytes_either(Bytes a, Bytes b) CYPIX_EACH(a, a.at[i] | b.at[i])
 static inline Bytes bytes_equal(Bytes a, Bytes b) CYPIX_EACH(a, -(a.at[i] == b.at[i]))
-#define bytes_entries_for(indices, most) 128
+static inline int bytes_entries_for(Bytes indices, int most) { return 128; }
 static inline Bytes bytes_look_up(const uint8_t *table, Bytes index, int entries)
     CYPIX_EACH(index, table[index.at[i]])
 static inline Sums bytes_add_difference(Sums s, Bytes a, Bytes b)
@@ -132,8 +136,9 @@ static inline Sums bytes_add_difference(Sums s, Bytes a, Bytes b)
 typedef __m256i Words;
 typedef __m128i Half;
 #define half_add _mm_add_epi8
-#define interleave(low, high) \
-    _mm256_set_m128i(_mm_unpackhi_epi8(low, high), _mm_unpacklo_epi8(low, high))
+static inline Words interleave(Half low, Half high) {
+    return _mm256_set_m128i(_mm_unpackhi_epi8(low, high), _mm_unpacklo_epi8(low, high));
+}
 #define weigh_bytes _mm256_maddubs_epi16
 #define words_add _mm256_add_epi16
 #define words_max _mm256_max_epu16
