@@ -54,7 +54,8 @@ def fixed(model):
     ):
         if (weights := getattr(model, name, None)) is not None:
             step = np.ldexp(1.0, np.frexp(np.abs(weights).max())[1] - 16)
-            setattr(model, name, np.rint(weights / step) * step + 0.0)
+            rounded = np.rint(weights / step) * step + 0.0
+            setattr(model, name, rounded.astype(np.result_type(weights)))
     return model
 
 
@@ -175,6 +176,11 @@ CASES = {
     ),
     "glcm_map": measure(cypix.glcm_map, 7, bins=16),
     "glcm_map all": measure(cypix.glcm_map, (3, 5), WINDOW_FEATURES, bins=9, combine="merge"),
+    "glcm_map 15": measure(cypix.glcm_map, 15),
+    "glcm_map alone": lambda image, workers: [
+        cypix.glcm_map(image, 7, name, workers=workers)
+        for name in ("contrast", "homogeneity", "mean")
+    ],
     "glcm_map wide": measure(cypix.glcm_map, 19, bins=300, offsets=[(2, -1)], step=2),
     "rdm": measure(cypix.rdm, bins=8),
     "rdm_vectors": measure(cypix.rdm_vectors, bins=300),

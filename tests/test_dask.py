@@ -234,18 +234,23 @@ def stored(array, path):
     return da.from_zarr(path)
 
 
-class Fatal(features.Neighbors):
+class Fatal(features.Feature):
     """Ends the process of a worker that reaches the middle chunk while the file `fuse` exists."""
 
     def __init__(self, fuse=None):
-        super().__init__(9)
         self.fuse = fuse
 
-    def describe_points(self, tile, rows, columns):
+    def columns(self):
+        return features.Neighbors(9).columns()
+
+    def halo(self):
+        return 4, 4
+
+    def describe_pixels(self, tile):
         if tile.corner == (32, 39) and self.fuse.exists():
             self.fuse.unlink()
             os._exit(1)
-        return super().describe_points(tile, rows, columns)
+        return features.Neighbors(9).describe_pixels(tile)
 
 
 @pytest.mark.usefixtures("_two_workers")

@@ -77,9 +77,13 @@ def windows(text: str) -> list[int | tuple[int, ...]]:
     return sizes
 
 
-def _limits(_: object, __: object, pair: Sequence[float] | None) -> Sequence[float] | None:
+def _limits(_: object, __: object, pairs: Sequence[Sequence[float]]) -> Sequence[float] | None:
+    if len(pairs) > 1:
+        raise click.BadParameter(
+            "give it once, for all bands; for limits of its own, measure a band alone with --bands"
+        )
     try:
-        return pair and check_limits(pair)
+        return check_limits(pairs[0]) if pairs else None
     except ValueError as error:
         raise click.BadParameter(str(error)) from error
 
@@ -206,6 +210,7 @@ measures = together(
         "--limits",
         type=_number,
         nargs=2,
+        multiple=True,  # so that a second pair is refused, and does not replace the first
         metavar="LOW HIGH",
         callback=_limits,
         help="The values that the levels span.  [default: 0 255 for 8 bits, else the data's "

@@ -13,6 +13,7 @@ from cypix.io._pages import Plane
 
 Scaling = tuple[float, float]
 
+_COLOURS = {"red", "green", "blue"}
 _UNSCALED = (1.0, 0.0)
 # Programs make up such names for bands that have none.
 _PLACEHOLDER = re.compile(r"(band|channel|layer)[ _:]?\d+(:\d+)?", re.IGNORECASE)
@@ -104,6 +105,8 @@ def _paired(
 ) -> list[tuple[NamedBand, int]]:
     """Bands in the layout's order, each with its index there."""
     by_name = {name.casefold(): band for band in available if (name := _stated_name(band))}
+    if not by_name and {name.casefold() for name in layout.names} == _COLOURS:
+        by_name = {band.name: band for band in available if band.name in _COLOURS}  # of a picture
     if not by_name or not any(layout.names):
         if layout.files and sorted(marks := _file_marks(chosen)) == sorted(layout.files):
             by_mark = dict(zip(marks, chosen, strict=True))

@@ -40,12 +40,6 @@ def read_notes(path: Path) -> Notes | None:
         return None
 
 
-def is_own_labels(path: Path) -> bool:
-    """Whether `path` is a label image that cypix wrote."""
-    notes = read_notes(path)
-    return notes is not None and notes.software == LABELS
-
-
 def _stored_notes(path: Path) -> tuple[str | None, str | None]:
     suffix = suffix_of(path)
     if suffix in (".nii", ".nii.gz"):

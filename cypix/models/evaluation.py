@@ -14,6 +14,7 @@ NEVER_HELD_OUT = -1
 MAX_CLASSES = 4_096
 """A confusion matrix of this many classes takes 128 MiB. More are measurements, not labels."""
 
+_NEEDS_EXAMPLES = "a class needs two or more separate examples, well apart"
 _WIDEST_PRINTED_MATRIX = 12  # classes; a wider confusion matrix would wrap in a terminal
 
 
@@ -179,7 +180,12 @@ class Report:
 
     @property
     def kappa(self) -> float:
-        """Cohen's kappa: 1 for perfect agreement, and 0 for as much as chance would give."""
+        """Cohen's kappa: 1 for perfect agreement, and 0 for as much as chance would give.
+
+        It is NaN unless at least two classes were tested.
+        """
+        if np.count_nonzero(self.support) < 2:
+            return np.nan
         count, predictions = int(self.confusion.sum()), self.confusion.sum(axis=0)
         by_chance = int(self.support.astype(object) @ predictions.astype(object))  # may pass 2**63
         possible = count**2 - by_chance
@@ -231,13 +237,17 @@ class Report:
 
     def _verdict(self) -> str:
         if not self.confusion.any():
-            cause = self.failure or "a class needs two or more separate examples"
+            cause = self.failure or _NEEDS_EXAMPLES
             return f"Nothing could be tested: {printable(cause)}"
         kappa = "-" if np.isnan(self.kappa) else f"{self.kappa:.3f}"
-        return (
+        verdict = (
             f"{'Held-out accuracy' if self.held_out else 'Accuracy'} {_percent(self.accuracy)}, "
             f"kappa {kappa}, mean IoU {_percent(self.mean_iou)}"
         )
+        if not self.untested.size:
+            return verdict
+        tested = f"on {np.count_nonzero(self.support)} of the {len(self.classes)} classes only"
+        return f"{verdict}, {tested}" + f": {_NEEDS_EXAMPLES}" * self.held_out
 
     def _notes(self) -> list[str | None]:
         known = np.isin(self.classes, self.model_classes)

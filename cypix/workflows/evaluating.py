@@ -1,6 +1,5 @@
 """Testing models on labelled files."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from types import EllipsisType
@@ -16,7 +15,6 @@ from cypix.io._label_uses import Classes, LabelImage, open_examples
 from cypix.models.evaluation import Report
 from cypix.workflows._batch import Batch, OnError
 from cypix.workflows._class_folders import class_files, class_names
-from cypix.workflows._errors import JobWarning
 from cypix.workflows._inputs import Inputs
 from cypix.workflows._models import ModelOrFile, load_as, model_files, open_for
 from cypix.workflows._paths import check_optional
@@ -154,8 +152,10 @@ def _check_named_alike(model: "cypix.PixelClassifier", classes: Classes, field: 
         raise ValueError(f"the model's classes are {wanted}: give a --field (field=) of those")
     if names and not classes.names:
         listed = ", ".join(f"{key} for {name}" for key, name in model.class_names_.items())
-        message = f"the labels have no names, so their numbers are taken as the model's: {listed}"
-        warnings.warn(message, JobWarning, stacklevel=3)
+        raise ValueError(
+            f"the labels are numbers without names, which need not be the model's own ({listed}): "
+            f"give labels with those names, or train on labels with these numbers"
+        )
 
 
 def _saved(report: Report, path: Path | None) -> Report:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cypix._core.histograms import Histograms
 from cypix._core.image import Band, Image, Tile
 from cypix._core.means import exact_mean
 from cypix._core.measure import Joined
@@ -31,7 +30,6 @@ from cypix.models.image.lighting import USUAL_RANGE, Levels, evenly_lit, repaire
 _PIECE_SIDE = 512  # a larger image is described piece by piece, so memory is bounded
 _OCTAVES = 3
 _LEAST_OCTAVE_SIDE = 16  # fewer pixels than this square give a histogram that is mostly noise
-_SHAPE_WEIGHT = 1 / 3  # of an octave's histogram and of its moments, where a pattern has 1
 
 _DIRECTIONS = {0: (0, 1), 45: (-1, 1), 90: (1, 0), 135: (1, 1)}
 _DIRECTION_STEPS = (1, 4)
@@ -88,13 +86,9 @@ class Descriptor(NamedTuple):
         for feature, measure in zip(
             self.bank.features, self.bank.measures[0].measures, strict=True
         ):
-            if isinstance(feature, shapes.LocalShapes):
-                blocks += feature.octaves * [
-                    Block("vector", shapes.HISTOGRAM_COLUMNS, _SHAPE_WEIGHT),
-                    Block("columns", shapes.MOMENT_COLUMNS, _SHAPE_WEIGHT),
-                ]
-            else:
-                blocks.append(Block("vector", len(measure.columns)))
+            # A feature whose columns are of several kinds says how it wants them weighed.
+            own = getattr(feature, "_blocks", None)
+            blocks += own() if own else [Block("vector", len(measure.columns))]
         return blocks * len(self.bank.learned)
 
     def cue_columns(self) -> dict[str, Array]:
@@ -201,8 +195,8 @@ def _texture(measures: Joined, band: Band) -> Array:
     """The measures side by side. Histograms are rooted, which gives Hellinger's distance."""
     parts = []
     for measure in measures.measures:
-        if isinstance(measure, Histograms):
-            parts.append(np.sqrt(measure.of_band(_at_least(band, max(measure.coding.cost().halo)))))
+        if (coding := getattr(measure, "coding", None)) is not None:  # a histogram of codes
+            parts.append(np.sqrt(measure.of_band(_at_least(band, max(coding.cost().halo)))))
         else:
             parts.append(measure.of_band(band))
     return np.concatenate(parts)

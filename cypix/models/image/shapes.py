@@ -9,6 +9,7 @@ import numpy as np
 from cypix._core.checks import check_int
 from cypix._core.image import Band, Tile
 from cypix._core.types import Array
+from cypix.classifiers._feature_space import Block
 from cypix.features._feature import Feature
 from cypix.models.image.lighting import Levels
 from cypix_ext.image import shapes as kernels
@@ -27,6 +28,8 @@ _MOMENTS = ("mean", "root_mean", "peakedness")
 # Each scale of an octave: its name, how many more passes of (1 2 1) / 4 make it, and its sigma.
 _SCALES = (("fine", 1, 0.96), ("coarse", 4, 1.71))
 _CODES = len(_SHAPES) * len(_STRENGTHS)
+
+_WEIGHT = 1 / 3  # of an octave's histogram and of its moments, where a pattern's histogram has 1
 
 HISTOGRAM_COLUMNS = _CODES**2
 MOMENT_COLUMNS = len(_SCALES) * (len(_RESPONSES) * len(_MOMENTS) + 1)
@@ -70,6 +73,14 @@ class LocalShapes(Feature):
             names.append(f"{scale}_coherence")
         octaves = range(check_int("octaves", self.octaves, 1, MAX_OCTAVES))
         return [f"shapes_{octave}_{name}" for octave in octaves for name in names]
+
+    def _blocks(self) -> list[Block]:
+        """How its columns make up a distance."""
+        octave = [
+            Block("vector", HISTOGRAM_COLUMNS, _WEIGHT),
+            Block("columns", MOMENT_COLUMNS, _WEIGHT),
+        ]
+        return self.octaves * octave
 
     def describe_image(self, band: Band) -> Array:
         """A value for each column, measured on the valid pixels of `band`."""
