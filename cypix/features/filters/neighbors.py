@@ -120,6 +120,10 @@ class Neighbors(Family):
     Example:
         >>> Neighbors(3, cross=True).map([[1, 2, 3], [4, 5, 6], [7, 8, 9]])[1, 1].tolist()
         [2.0, 4.0, 5.0, 6.0, 8.0]
+
+    Reference:
+        Ahuja, Rosenfeld and Haralick, "Neighbor gray levels as features in pixel classification",
+        1980.
     """
 
     _kind = "neighbors"
@@ -158,6 +162,10 @@ class LocalDifferences(Family):
     Example:
         >>> LocalDifferences().map([[1, 2, 3], [4, 5, 9], [7, 8, 9]])[1, 1].tolist()
         [5.0, 4.0, 3.0, 3.0]
+
+    Reference:
+        Ahuja, Rosenfeld and Haralick, "Neighbor gray levels as features in pixel classification",
+        1980.
     """
 
     _kind = "local_differences"
@@ -177,6 +185,10 @@ class BoxMeans(Family):
     Example:
         >>> BoxMeans((1, 3)).map([[0, 0, 0], [0, 9, 0], [0, 0, 0]])[1, 1].tolist()
         [9.0, 1.0]
+
+    Reference:
+        Ahuja, Rosenfeld and Haralick, "Neighbor gray levels as features in pixel classification",
+        1980.
     """
 
     _kind = "box_means"
