@@ -256,8 +256,8 @@ def _methods(
     crossing = sum(2 * depth * height * min(step[2], width) for depth, height, width in boxes)
     hashing = cells > kernels.MOST_LISTED_CELLS
     time = crossing * (1.5 + residual / 2 + 1.5 * peak) + 20 * len(boxes)
-    column_bytes = (36 if hashing else 4) * sum(depth * height for depth, height, _ in boxes)
-    columns = int(room / column_bytes) - window[2]
+    column_bytes = (40 if hashing else 4) * sum(depth * height for depth, height, _ in boxes)
+    columns = int(room / 4 / column_bytes) - window[2]  # the walk gains little from wide strips
     methods = [(time + layers * area * (20 if hashing else 1), "walk", columns)]
 
     if (columns := int(room / (4 * cells)) * step[2]) >= _LEAST_STRIP:

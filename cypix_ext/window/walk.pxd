@@ -10,7 +10,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from cypix_ext.window.counts cimport LOG_BITS, Counts, n_log_n
+from cypix_ext.window.counts cimport LOG_BITS, TABLED_COUNTS, Counts, n_log_n
 from cypix_ext.window.hints cimport Specialised
 from cypix_ext.window.strip cimport (
     Box, Strip, allocate, columns_under, most_columns, number_row, number_t, spend,
@@ -18,6 +18,7 @@ from cypix_ext.window.strip cimport (
 
 cdef enum:
     MOST_LISTED_CELLS = 1 << 20
+    SPARE_NUMBERS = 1 << 16  # as many as a hash table may have to spare, unless it is very large
 
 
 cdef struct Slot:
@@ -28,8 +29,6 @@ cdef struct Walk:
     uint32_t** rings  # by box: the numbers by column, plane, and row modulo the box's height
     uint32_t* histogram  # by number
     uint32_t* heights  # how many cells have each weight * count, if peaks are wanted
-    int32_t* gains[2]  # by count: what one more pair adds to each part of n log n
-    uint32_t known_gains  # they are worked out as the counts rise
     Slot* slots  # or NULL, if every cell has a number
     uint64_t capacity, numbered, most_numbered
     Py_ssize_t window  # where the walk stands
@@ -40,20 +39,21 @@ cdef struct Walk:
 
 cdef inline void* open_walk(Strip* strip, const Counts* counts) except NULL:
     cdef Walk* walk = <Walk*>allocate(strip, sizeof(Walk), 1)
-    cdef Py_ssize_t k, size, kept = 0, numbers = counts.cells
+    cdef Py_ssize_t k, row, kept = 0, entering = 0, numbers = counts.cells
     walk.rings = <uint32_t**>allocate(strip, counts.box_count, sizeof(uint32_t*))
     for k in range(counts.box_count):
-        size = most_columns(strip) * counts.boxes[k].depth * counts.boxes[k].height
-        walk.rings[k] = <uint32_t*>allocate(strip, size, sizeof(uint32_t))
-        kept += size
+        row = most_columns(strip) * counts.boxes[k].depth
+        walk.rings[k] = <uint32_t*>allocate(strip, row * counts.boxes[k].height, sizeof(uint32_t))
+        kept += row * counts.boxes[k].height
+        entering += 0 if strip.rows_apart else row * strip.step_y
     if counts.cells > MOST_LISTED_CELLS:
-        # No row of windows brings more than `kept` new cells, so a third of the slots stay free.
-        walk.most_numbered, walk.capacity = counts.diagonal + kept, 3 * kept
+        # Spare numbers put off the next fresh start, and free slots keep the searches short.
+        numbers = kept + max(min(kept, <Py_ssize_t>SPARE_NUMBERS), kept // 8)
+        walk.numbered, walk.most_numbered = counts.diagonal, counts.diagonal + numbers
+        walk.capacity = 3 * (numbers + entering) // 2
         walk.slots = <Slot*>allocate(strip, walk.capacity, sizeof(Slot))
-        walk.numbered, numbers = counts.diagonal, 1 + counts.diagonal + 2 * kept
+        numbers = 1 + walk.most_numbered + entering
     walk.histogram = <uint32_t*>allocate(strip, numbers, sizeof(uint32_t))
-    for k in range(2):
-        walk.gains[k] = <int32_t*>allocate(strip, counts.pairs, sizeof(int32_t))
     if counts.peaks:
         walk.heights = <uint32_t*>allocate(strip, 2 * counts.pairs + 1, sizeof(uint32_t))
     return walk
@@ -77,11 +77,8 @@ cdef inline uint32_t hashed_number(Walk* walk, int32_t i, int32_t j, bint symmet
     return walk.slots[at].number
 
 
-cdef inline void learn_gains(const Counts* counts, Walk* walk) noexcept nogil:
-    cdef Py_ssize_t part, n = walk.known_gains
-    for part in range(2):
-        walk.gains[part][n] = <int32_t>(n_log_n(counts, n + 1, part) - n_log_n(counts, n, part))
-    walk.known_gains += 1
+cdef inline int64_t gain_of(const Counts* counts, int64_t n, Py_ssize_t part) noexcept nogil:
+    return n_log_n(counts, n + 1, part) - n_log_n(counts, n, part)
 
 
 cdef inline Specialised count_run_by(
@@ -91,7 +88,7 @@ cdef inline Specialised count_run_by(
     # In the `usual` case, neither residuals nor peaks are wanted.
     cdef Walk* walk = <Walk*>counts.state
     cdef uint32_t* histogram = walk.histogram
-    cdef const int32_t* gains = walk.gains[0]
+    cdef const int64_t* table = counts.tables[0]
     cdef const uint32_t* end = numbers + length * stride
     cdef int64_t number, first_plain = counts.diagonal + 1
     cdef int64_t n, weight, weights = 0, squares = 0, logs = 0, residual = 0
@@ -102,14 +99,15 @@ cdef inline Specialised count_run_by(
             continue
         n = histogram[number] - (not enters)
         histogram[number] = <uint32_t>(n + enters)
-        if enters and n == walk.known_gains:
-            learn_gains(counts, walk)
         weight = 1 + (<uint64_t>(number - first_plain) >> 63)  # a comparison becomes a branch
         weights += weight
         squares += weight * n
-        logs += gains[n]
-        if not usual:
-            residual += walk.gains[1][n]
+        if n + 1 < TABLED_COUNTS:
+            logs += table[n + 1] - table[n]
+        elif counts.logs[0]:
+            logs += gain_of(counts, n, 0)
+        if not usual and counts.logs[1]:
+            residual += gain_of(counts, n, 1)
         if not usual and walk.heights:
             walk.heights[weight * (n + (not enters))] -= 1
             walk.heights[weight * (n + enters)] += 1
