@@ -10,6 +10,7 @@ import cloudpickle
 import dask
 import dask.array as da
 import numpy as np
+from dask.array.dispatch import concatenate_lookup
 
 from cypix._core.image import Band, is_dask
 from cypix._core.results import BANDS, MaskedChunk, Output
@@ -62,6 +63,14 @@ def fill_chunks(
 
 def _output(number: int, outputs: Sequence[Any]) -> Any:
     return MaskedChunk(outputs[number]) if np.ma.isMA(outputs[number]) else outputs[number]
+
+
+def _joined(pieces: Sequence[Any], axis: int = 0) -> Any:
+    plain = [each.view(np.ma.MaskedArray) if np.ma.isMA(each) else each for each in pieces]
+    return concatenate_lookup.dispatch(np.ma.MaskedArray)(plain, axis)
+
+
+concatenate_lookup.register(MaskedChunk, _joined)
 
 
 def scan_chunks(

@@ -56,8 +56,12 @@ class Output(NamedTuple):
 class MaskedChunk(np.ma.MaskedArray):
     """A masked piece of a result on its way to a store.
 
-    Zarr stores an array by viewing it as bytes, which NumPy refuses if it has a mask.
+    Zarr stores an array by viewing it as bytes, which NumPy refuses if it has a mask. Joined or
+    copied, as Dask's `compute` does, pieces are a plain masked array again.
     """
+
+    def copy(self, *more: Any, **options: Any) -> Any:
+        return self.view(np.ma.MaskedArray).copy(*more, **options)
 
     def view(self, dtype: Any = None, *more: Any, **options: Any) -> Any:
         if isinstance(dtype, str) and np.dtype(dtype).itemsize != self.itemsize:

@@ -82,7 +82,7 @@ class Descriptor(NamedTuple):
 
     def texture_blocks(self) -> list[Block]:
         """How the columns of texture make up a distance."""
-        blocks = []
+        blocks: list[Block] = []
         for feature, measure in zip(
             self.bank.features, self.bank.measures[0].measures, strict=True
         ):
