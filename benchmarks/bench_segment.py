@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from harness import Row, best_time, other_inputs
+from harness import Row, best_time
 from segmenting import Forest, field, mosaics
 
 import cypix
@@ -31,12 +31,3 @@ def rows() -> Iterator[Row]:
     for kind, name in ("grey micrograph", "superalloy"), ("colour micrograph", "histology"):
         task = field(name, "strokes")
         yield from compared(kind, task.images[0], task.labels[0], headline=name == "histology")
-
-    def time(picture: np.ndarray, mask: np.ndarray | None = None) -> float:
-        trained_on = image if picture.dtype == image.dtype else picture
-        model = cypix.PixelClassifier().fit(trained_on, scribbles, unlabeled=0)
-        return best_time(partial(model.predict, picture, mask=mask)) / image.size
-
-    usual = time(image)
-    for name, other in other_inputs(image).items():
-        yield Row(f"Default PixelClassifier.predict, {name}", "8-bit", time(*other), usual)

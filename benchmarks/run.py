@@ -105,12 +105,13 @@ def main(names: list[str]) -> None:
 
 
 def write_page(rows: dict[str, list]) -> None:
-    headlines = [row for row in rows["bench"] if row.headline]
+    timed = [row for row in rows["bench"] + rows["grid"] if isinstance(row, Row)]
+    headlines = [row for row in timed if row.headline]
     chart(headlines, PAGE.with_suffix(".png"))
     sections = {
         "Against peers": table(headlines),
-        "Time by window, bins and type": grid(rows["grid"]),
-        "Other speed targets": table([row for row in rows["bench"] if not row.headline]),
+        "Time of the five-feature map, by window, bins and type": grid([cell for cell in rows["grid"] if isinstance(cell, Cell)]),
+        "Other speed targets": table([row for row in timed if not row.headline]),
         "Accuracy": table(rows["accuracy"]),
         "Memory and scale": table(rows["scale"]),
     }

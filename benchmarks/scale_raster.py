@@ -2,7 +2,7 @@
 
     python benchmarks/scale_raster.py [SIDE]
 
-At the full side of 20,000 it needs 15 GB of temporary disk, and 5 GB of memory for the check.
+At the default side of 12,000 it needs 6 GB of temporary disk, and 2 GB of memory for the check.
 """
 
 import subprocess
@@ -32,7 +32,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
-def rows(side: int = 20_000) -> Iterator[Row]:
+def rows(side: int = 12_000) -> Iterator[Row]:
     """The commands on a 16-bit scene with nodata, in compressed strips: the harder layout."""
     scene = photographs(side).astype(np.uint16) * 200 + 1
     scene[side // 3 : side // 2, : side // 4] = 0
