@@ -86,6 +86,8 @@ def slide(
     cdef int32_t* counts = &window[0]
     with nogil:
         for i in range(rows.shape[0]):
+            if i == 0:
+                top = bottom = max(rows[0] - half_height, 0)
             while bottom < min(rows[i] + half_height + 1, height):
                 count_row(&codes[bottom, 0], &counted[bottom, 0], width, 1, bins, cells, first)
                 bottom += 1
