@@ -173,7 +173,10 @@ def test_a_result_too_large_for_memory_raises_memory_error(maps, name):
 def test_memory_maps_in_and_out_need_the_memory_of_a_tile(maps, name, photo, tmp_path, tile_bytes):
     call, dtype = maps[name]
     peaks = []
-    for repeats in (3, 2), (9, 4):
+    # A model's memory levels off later: once a tile has its wide halo on all four sides, and the
+    # grid on which pixels are sampled has all its cells.
+    sizes = ((8, 6), (16, 9)) if name in ("predict", "cluster") else ((3, 2), (9, 4))
+    for repeats in sizes:
         image = np.tile(photo, repeats)
         np.save(tmp_path / f"{repeats}.npy", image)
         source = np.load(tmp_path / f"{repeats}.npy", mmap_mode="r")
@@ -196,6 +199,8 @@ def test_calls_leave_nothing_behind(models, photo):
                 call(photo[:9, :9])
             for name in "neighbors", "pixel-neighbors", "pixel-default":
                 models[name][0].predict(models[name][1])
+        # The interpreter's cache of attributes holds up to 4,096 names, and fills only slowly.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         gc.collect()
         return sys.getallocatedblocks(), sys.getrefcount(photo)
 
