@@ -108,9 +108,10 @@ def write_page(rows: dict[str, list]) -> None:
     timed = [row for row in rows["bench"] + rows["grid"] if isinstance(row, Row)]
     headlines = [row for row in timed if row.headline]
     chart(headlines, PAGE.with_suffix(".png"))
+    cells = [cell for cell in rows["grid"] if isinstance(cell, Cell)]
     sections = {
         "Against peers": table(headlines),
-        "Time of the five-feature map, by window, bins and type": grid([cell for cell in rows["grid"] if isinstance(cell, Cell)]),
+        "Time of the five-feature map, by window, bins and type": grid(cells),
         "Other speed targets": table([row for row in timed if not row.headline]),
         "Accuracy": table(rows["accuracy"]),
         "Memory and scale": table(rows["scale"]),
