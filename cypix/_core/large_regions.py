@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cypix._core.image import Band, as_array, is_dask, loaded
+from cypix._core.image import Band, is_dask, loaded
+from cypix._core.inputs import as_array
 from cypix._core.labelled import LabelledBand
 from cypix._core.regions import Regions, find_regions
 from cypix._core.types import Array, Box, ImageLike

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cypix._core.dataarrays import is_data_array
-from cypix._core.image import is_batch
+from cypix._core.inputs import is_batch
 from cypix._core.types import ChannelAxis, ImageLike
 
 

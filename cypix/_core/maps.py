@@ -8,7 +8,8 @@ import numpy as np
 
 from cypix._core.checks import check_size
 from cypix._core.dataarrays import as_dataset
-from cypix._core.image import Image, Tile, as_image
+from cypix._core.image import Image, Tile
+from cypix._core.inputs import as_image
 from cypix._core.measure import Measure
 from cypix._core.preparation import (
     FeatureLike,

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cypix._core.image import as_array, as_volume, loaded
+from cypix._core.image import as_volume, loaded
+from cypix._core.inputs import as_array
 from cypix._core.labels import check_whole
 from cypix._core.threads import check_workers, run, stage
 from cypix._core.tiles import SHARED_NANOSECONDS, TILE_NANOSECONDS

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cypix._core.image import Band, Image, Tile, as_images, is_batch, one_each
+from cypix._core.image import Band, Image, Tile
+from cypix._core.inputs import as_images, is_batch, one_each
 from cypix._core.labelled import LabelledBand
 from cypix._core.large_regions import Part, list_regions, parts_of
 from cypix._core.layouts import like_the_first

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from cypix._core.estimator import clone
-from cypix._core.image import Band, Image, Tile, as_images, is_batch, unstacked
+from cypix._core.image import Band, Image, Tile
+from cypix._core.inputs import as_images, is_batch, unstacked
 from cypix._core.measure import Joined, Measure, one_after_another
 from cypix._core.points import at_places
 from cypix._core.preparation import FeatureLike, Learned, as_features, column_names, surveys

@@ -8,7 +8,8 @@ import numpy as np
 from cypix._core.adapters import PlaneByPlane
 from cypix._core.checks import check_window
 from cypix._core.estimator import clone
-from cypix._core.image import Band, Tile, as_image, as_images, unstacked
+from cypix._core.image import Band, Tile
+from cypix._core.inputs import as_image, as_images, unstacked
 from cypix._core.measure import Measure, PixelMeasure
 from cypix._core.preparation import Learned
 from cypix._core.snapshots import atomic_fit, on_snapshot

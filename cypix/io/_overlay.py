@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from cypix._core.checks import check_flag, check_int
-from cypix._core.image import Band, as_array
+from cypix._core.image import Band
+from cypix._core.inputs import as_array
 from cypix._core.types import Array, ImageLike
 from cypix.io._label_reading import open_labels
 from cypix.io._preview import (

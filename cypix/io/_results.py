@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from cypix._core.image import as_array, is_batch, loaded
+from cypix._core.image import loaded
+from cypix._core.inputs import as_array, is_batch
 from cypix._core.types import Array, ImageLike
 from cypix.io._outputs import VOLUME_SUFFIXES, suffix_of
 from cypix.io._placement import thinned_size

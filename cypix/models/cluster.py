@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cypix._core.checks import check_int
-from cypix._core.image import as_image
+from cypix._core.inputs import as_image
 from cypix._core.results import COLUMNS, PLANES, ROWS, Output
 from cypix._core.threads import run, stage
 from cypix._core.tiles import map_pixels

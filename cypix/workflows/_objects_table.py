@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from cypix._core.checks import check_choice
-from cypix._core.image import around, as_image
+from cypix._core.image import around
+from cypix._core.inputs import as_image
 from cypix._core.types import Array, Box, ImageLike
 
 _LEAST_MARGIN = 3  # pixels; the one or two beside an object still lie on its blurred edge

@@ -10,7 +10,8 @@ import numpy as np
 from cypix._core.adapters import on_levels
 from cypix._core.binning import Binning
 from cypix._core.checks import MAX_BINS, check_choice
-from cypix._core.image import as_array, loaded
+from cypix._core.image import loaded
+from cypix._core.inputs import as_array
 from cypix._core.levels import Levels, from_zero
 from cypix._core.pairs import COMBINE, as_columns
 from cypix._core.tables import Rows, Table

@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from cypix._core.checks import check_choice
-from cypix._core.image import as_array, loaded
+from cypix._core.image import loaded
+from cypix._core.inputs import as_array
 from cypix._core.types import Array, ImageLike
 
 _BLOCK_VALUES = 2**16

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from cypix._core.codes import with_mirror
-from cypix._core.image import Image, Tile, as_image
+from cypix._core.image import Image, Tile
+from cypix._core.inputs import as_image
 from cypix._core.results import Output
 from cypix._core.tiles import Cost, map_bands
 from cypix._core.types import Array, ChannelAxis, ImageLike, Progress

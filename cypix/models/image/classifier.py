@@ -8,7 +8,8 @@ import numpy as np
 
 from cypix._core.checks import check_choice, check_int
 from cypix._core.estimator import clone
-from cypix._core.image import Image, as_images, unstacked
+from cypix._core.image import Image
+from cypix._core.inputs import as_images, unstacked
 from cypix._core.layouts import in_layout, stated_layout
 from cypix._core.snapshots import atomic_fit, on_snapshot
 from cypix._core.threads import run, stage

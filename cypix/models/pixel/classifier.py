@@ -7,7 +7,7 @@ import numpy as np
 
 from cypix._core.checks import MAX_WINDOW, check_choice, check_flag, check_int, check_window
 from cypix._core.estimator import clone
-from cypix._core.image import as_images, is_batch, one_each, unstacked
+from cypix._core.inputs import as_images, is_batch, one_each, unstacked
 from cypix._core.labels import Unlabeled, blank_values
 from cypix._core.layouts import in_layout, stated_layout
 from cypix._core.results import COLUMNS, PLANES, ROWS, Output

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cypix._core.image import Band, Image, Tile, as_array, is_batch
+from cypix._core.image import Band, Image, Tile
+from cypix._core.inputs import as_array, is_batch
 from cypix._core.types import Array
 
 _FEW_CLASSES = 8  # up to so many, comparing the image with each is faster than a search

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cypix._core.checks import check_choice, check_flag
-from cypix._core.image import as_array, as_image, is_batch
+from cypix._core.inputs import as_array, as_image, is_batch
 from cypix._core.results import Output
 from cypix._core.threads import stage
 from cypix._core.types import Array, ImageLike, Progress
