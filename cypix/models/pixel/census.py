@@ -9,7 +9,7 @@ import numpy as np
 from cypix._core.image import Band, Image, Tile
 from cypix._core.labels import MAX_CLASSES, check_class_count, count_labels
 from cypix._core.tiles import Cost, scan_tiles, sharing_validity
-from cypix._core.types import Array
+from cypix._core.types import Array, Box
 
 _CHECKSUM_STEP = 7  # along each axis; odd, so that the lattice misses periods of two
 _MOST_BLANKS = MAX_CLASSES  # values besides the classes, past which counting stops
@@ -70,12 +70,14 @@ def _checksum(tile: Tile) -> int:
     bits = tile.pixels[lattice].astype(np.float64).view(np.uint64)
     if tile.valid is not None:
         bits *= tile.valid[lattice]
-    return int(((bits >> np.uint64(32)) * place_keys(tile, 0)[lattice]).sum())
+    return int(((bits >> np.uint64(32)) * place_keys(tile, 0, lattice)).sum())
 
 
-def place_keys(tile: Tile, seed: int) -> Array:
-    """For each pixel of the core, a uint32 that looks random and depends on its place alone."""
+def place_keys(tile: Tile, seed: int, box: Box | None = None) -> Array:
+    """For each pixel of the core, or of a `box` in it, a random uint32 given by its place alone."""
     axes = [np.arange(at, at + side) for at, side in zip(tile.corner, tile.shape, strict=True)]
+    if box:
+        axes = [along[side] for along, side in zip(axes, box, strict=True)]
     keys = [scrambled(along, 3 * seed + axis) for axis, along in enumerate(axes)]
     return functools.reduce(np.add.outer, keys)
 

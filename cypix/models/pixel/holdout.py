@@ -79,8 +79,9 @@ def _near(places: Array, held: Array, reach: Sequence[int]) -> Array:
     from scipy.spatial import KDTree
 
     scaled = places / (0.1, *(side + 0.5 for side in reach))
-    distances: Array = KDTree(scaled[held]).query(scaled, p=np.inf, distance_upper_bound=1)[0]
-    return np.isfinite(distances)
+    tree, near = KDTree(scaled[held], balanced_tree=False), held.copy()
+    near[~held] = np.isfinite(tree.query(scaled[~held], p=np.inf, distance_upper_bound=1)[0])
+    return near
 
 
 def report(

@@ -96,16 +96,21 @@ def draw(
         is_first &= starts
 
     def rows(flat: Array, divisor: int) -> Array:
-        positions = np.transpose(np.unravel_index(flat, classes.shape)) + labels.corner
-        found = classes.ravel()[flat].astype(np.intp) - 1
-        return np.column_stack([found, np.full_like(found, image), positions // divisor])
+        # Stored column by column, because NumPy is slow along rows of four numbers.
+        columns = np.empty((2 + classes.ndim, len(flat)), np.intp)
+        columns[0], columns[1] = classes.ravel()[flat] - 1, image
+        for axis in reversed(range(classes.ndim)):
+            outer = flat // classes.shape[axis]
+            position = flat - outer * classes.shape[axis] + labels.corner[axis]
+            columns[2 + axis], flat = position // divisor, outer
+        return columns.T
 
     return Draw(rows(chosen, 1), keys.ravel()[chosen], rows(np.flatnonzero(is_first), cell))
 
 
 def _components(cells: Array, queries: Array) -> Array:
     """Number the groups of touching `cells` of one class and image, and look up `queries`."""
-    from scipy.sparse import coo_array
+    from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
     if not len(queries):
@@ -114,12 +119,14 @@ def _components(cells: Array, queries: Array) -> Array:
     strides = np.array(
         [functools.reduce(np.multiply, sides[i + 1 :], 1) for i in range(len(sides))]
     )
-    known = np.unique(cells @ strides)
+    known = np.sort(cells @ strides)
+    known = known[np.diff(known, prepend=-1) > 0]  # several times as fast as `np.unique`'s hashing
     steps = np.array(list(itertools.product((-1, 0, 1), repeat=len(sides) - 2))) @ strides[2:]
     neighbors = known + steps[steps > 0, None]
     found = np.minimum(known.searchsorted(neighbors), len(known) - 1)
-    touching = known[found] == neighbors
-    edges = np.nonzero(touching)[1], found[touching]
-    graph = coo_array((np.ones(len(edges[0]), bool), edges), shape=(len(known), len(known)))
+    # A cell is linked to itself for each absent neighbour, so that all have as many links.
+    links = np.where(known[found] == neighbors, found, np.arange(len(known))).T.ravel()
+    starts = np.arange(0, len(links) + 1, len(neighbors))
+    graph = csr_array((np.ones(len(links)), links, starts), shape=(len(known), len(known)))
     numbers: Array = connected_components(graph, directed=False)[1]
     return numbers[known.searchsorted(queries @ strides)]

@@ -1,5 +1,6 @@
 """The running sums of a tile's labelled pixels, from which a linear rule is fitted."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
@@ -15,7 +16,7 @@ from cypix.features.filters.neighbors import box_sums, surroundings
 from cypix.models.pixel.labels import class_image
 from cypix_ext.filters import lags
 
-_STRIP_COLUMNS = 96  # keeps the running sums in cache
+_STRIP_COLUMNS = 256  # keeps the running sums in cache
 _LARGEST_LAGGED = 21
 
 
@@ -69,6 +70,18 @@ def _by_rows(bank: Bank, tiles: Sequence[Tile], indices: Array, count: int) -> l
     return parts
 
 
+def _scratch(image: Array, side: int) -> tuple[Array, Array, Array, Array]:
+    """The `strip`, `running`, `levels` and `places` that `add_sums` needs for an image."""
+    rows, columns = image.shape
+    padded_lags = math.ceil((2 * side - 1) * side / lags.LAGS_AT_ONCE) * lags.LAGS_AT_ONCE
+    return (
+        np.zeros(rows + (columns + 1) * side + padded_lags),
+        np.zeros((columns + 1, padded_lags)),
+        np.zeros(columns + 1),
+        np.zeros((side + 2, columns + 1), np.intp),
+    )
+
+
 def _by_lags(offsets: Array, tile: Tile, remaining: Array, count: int) -> list[Moments]:
     """Moments from the image's autocorrelation. The pixels that they cover leave `remaining`."""
     side = 2 * int(offsets.max()) + 1
@@ -83,9 +96,8 @@ def _by_lags(offsets: Array, tile: Tile, remaining: Array, count: int) -> list[M
     sums = np.zeros((count, side, side))
     for x in range(0, taken.shape[1], _STRIP_COLUMNS):
         part = image[:, x : x + _STRIP_COLUMNS + side - 1]
-        strip = np.zeros((part.shape[1] + 2 * side - 2, side))
-        running = np.zeros((part.shape[1] + 1, products.shape[2] + 1))
-        lags.add_sums(part, taken[:, x : x + _STRIP_COLUMNS], strip, running, products, sums)
+        scratch = _scratch(part, side)
+        lags.add_sums(part, taken[:, x : x + _STRIP_COLUMNS], *scratch, products, sums)
 
     rows, columns = (offsets + side // 2).T
     numbers = np.arange(len(rows))
