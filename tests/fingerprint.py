@@ -213,6 +213,8 @@ CASES = {
     "Neighbors": measure(f.Neighbors(3, sort=True).map),
     "BoxMeans": measure(f.BoxMeans().map),
     "LocalDifferences": measure(f.LocalDifferences().map),
+    "Multiscale": measure(f.Multiscale().map),
+    "TextureEnergy": measure(f.TextureEnergy().map),
     "LinearDiscriminant": on_rows(
         lambda X, y: fixed(cypix.LinearDiscriminant().fit(X, y)), "predict_proba"
     ),
