@@ -132,3 +132,13 @@ def test_a_feature_of_ones_own_and_a_box_filter_work_in_volumes():
         for side in (1, 3)
     )
     np.testing.assert_allclose(smoothed[2, 2, 0], plain[1:4, 1:4, :2].mean((0, 1, 2)), atol=1e-6)
+
+
+def test_a_polygon_that_is_nearly_all_of_its_class_is_never_held_out():
+    labels = np.zeros((60, 90), np.uint8)
+    labels[:40, :40], labels[55:58, :3] = 1, 1
+    labels[:15, 50:], labels[22:37, 50:], labels[44:59, 50:] = 2, 2, 2
+    image = np.random.default_rng(0).normal(np.where(labels == 1, 0.0, 4.0))
+    model = PixelClassifier(Neighbors(1), LinearDiscriminant())
+    report = model.fit(image, labels, unlabeled=0).held_out_
+    assert report.confusion[0].sum() < 20 and report.accuracy > 0.9

@@ -16,6 +16,7 @@ from cypix.models.pixel.sample import Sample
 
 FOLDS = 3
 
+_LEAST_KEPT = 0.1  # of a class; a fit on less of it says little about the model
 _FEWEST_TO_CUT = 30  # pixels; the parts of a smaller stroke say nothing
 
 
@@ -24,8 +25,8 @@ class Fold(NamedTuple):
 
     Attributes:
         trained, predicted: Booleans for each pixel.
-        tested: Those of `predicted` that are a fair test. The others are parts of strokes that lie
-            near the training pixels. They help to compare settings, but are never reported.
+        tested: Those of `predicted` that are a fair test. The others lie near the training pixels,
+            or leave too few of them. They help to compare settings, but are never reported.
     """
 
     trained: Array
@@ -51,10 +52,11 @@ def make_folds(sample: Sample, reach: Sequence[int], *, cut_strokes: bool = Fals
             held, kept = folds == fold, folds != fold
             if in_one_fold:
                 kept &= ~_near(sample.places[members], held, reach)
-            if kept.any():
-                trained[fold, members], tested[fold, members] = kept, held
-        predicted[:, members] = tested[:, members]
-        if cut_strokes and not tested[:, members].any() and len(members) >= _FEWEST_TO_CUT:
+            is_fair = kept.mean() >= _LEAST_KEPT
+            if is_fair or (cut_strokes and kept.any()):
+                trained[fold, members], predicted[fold, members] = kept, held
+                tested[fold, members] = held & is_fair
+        if cut_strokes and not predicted[:, members].any() and len(members) >= _FEWEST_TO_CUT:
             along = np.lexsort((positions[:, positions.std(axis=0).argmax()], images[members]))
             for fold, part in enumerate(np.array_split(members[along], FOLDS)):
                 trained[fold, part], predicted[fold, part] = False, True
