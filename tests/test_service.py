@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +16,7 @@ from model_files import fitted_models
 from scenes import stripes
 
 import cypix
+from cypix._core.threads import run
 from cypix.features import BoxMeans, Neighbors
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -153,6 +155,25 @@ def test_progress_of_fitting(features):
     cypix.PixelClassifier(features).fit(*stripes(32)[:2], progress=shares.append)
     assert shares == sorted(shares)
     assert shares[-1] == 1
+
+
+def test_ctrl_c_while_a_thread_starts_waits_for_its_task(monkeypatch):
+    begun, finished, start = threading.Event(), [], threading.Thread.start
+
+    def task(number):
+        begun.set()
+        time.sleep(0.05)
+        finished.append(number)
+
+    def interrupted_start(thread):
+        start(thread)
+        begun.wait()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted_start)
+    with pytest.raises(KeyboardInterrupt):
+        list(run(task, range(4), workers=2))
+    assert finished == [0]
 
 
 def test_an_error_in_progress_ends_the_call_and_its_threads(photo, tile_bytes):

@@ -63,9 +63,15 @@ def _on_threads(
 ) -> Iterator[Result]:
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    # A pool for each call: one that outlived it would hang after a fork.
     abandoned = threading.Event()
-    pool = ThreadPoolExecutor(threads, "cypix", setattr, (_worker, "abandoned", abandoned))
+    started: list[threading.Thread] = []
+
+    def enlist() -> None:
+        _worker.abandoned = abandoned
+        started.append(threading.current_thread())
+
+    # A pool for each call: one that outlived it would hang after a fork.
+    pool = ThreadPoolExecutor(threads, "cypix", enlist)
     pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
@@ -77,6 +83,8 @@ def _on_threads(
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+        for thread in started:  # the pool loses a thread that it was starting when Ctrl-C came
+            thread.join()
 
 
 def checkpoint() -> None:
