@@ -141,4 +141,5 @@ def test_a_polygon_that_is_nearly_all_of_its_class_is_never_held_out():
     image = np.random.default_rng(0).normal(np.where(labels == 1, 0.0, 4.0))
     model = PixelClassifier(Neighbors(1), LinearDiscriminant())
     report = model.fit(image, labels, unlabeled=0).held_out_
-    assert report.confusion[0].sum() < 20 and report.accuracy > 0.9
+    assert report.confusion[0].sum() < 20
+    assert report.accuracy > 0.9
