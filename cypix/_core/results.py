@@ -156,11 +156,12 @@ class Sink:
                 f"none can mark them in out: give a wider type, or a masked array"
             )
         # Unlike a masked copy, these steps are vectorised.
-        if values.dtype.kind == "u" and self.blank == np.iinfo(values.dtype).max:
-            values |= np.negative(invalid.view(np.uint8), dtype=values.dtype)
-        else:
-            values *= ~invalid
-            values += invalid * values.dtype.type(self.blank or 0)
+        bits = values.view(f"u{values.itemsize}")
+        ones = np.negative(invalid.view(np.uint8), dtype=bits.dtype)
+        bits |= ones
+        if zeros_of_blank := ~np.array(self.blank or 0, values.dtype).view(bits.dtype):
+            ones &= zeros_of_blank
+            bits ^= ones
 
     def result(self) -> Any:
         """The finished output."""
