@@ -61,12 +61,31 @@ cdef bint in_flat_block(
     return False
 
 
-cdef inline bint repeats(
-    const bits_t* value, Py_ssize_t step, Py_ssize_t at, Py_ssize_t size
+cdef inline bint is_flat_quarter(
+    const bits_t* value, Py_ssize_t down, Py_ssize_t across
 ) noexcept nogil:
-    # In a flat block, a value goes on for half a side in at least one of two opposite directions.
-    return (at >= 3 and value[-3 * step] == value[0] and value[-step] == value[0]) or (
-        at + 3 < size and value[3 * step] == value[0] and value[step] == value[0]
+    # Whether the 4 x 4 pixels with `value` at one corner are all equal.
+    cdef const bits_t* row
+    cdef Py_ssize_t i
+    for i in range(4):
+        row = value + i * down
+        if (
+            (row[0] ^ value[0]) | (row[across] ^ value[0])
+            | (row[2 * across] ^ value[0]) | (row[3 * across] ^ value[0])
+        ):
+            return False
+    return True
+
+
+cdef inline bint has_flat_quarter(
+    const bits_t* value, Py_ssize_t down, bint fits_below, bint fits_right
+) noexcept nogil:
+    # Each pixel of a flat block has one. There is always room above and left of a lattice point.
+    return (
+        is_flat_quarter(value, -down, -1)
+        or (fits_right and is_flat_quarter(value, -down, 1))
+        or (fits_below and is_flat_quarter(value, down, -1))
+        or (fits_below and fits_right and is_flat_quarter(value, down, 1))
     )
 
 
@@ -79,18 +98,18 @@ def flat_values(
     """
     cdef Py_ssize_t z, i, j, y, x, count = 0
     cdef Py_ssize_t down = values.strides[1] // <Py_ssize_t>sizeof(bits_t)
+    cdef Py_ssize_t rows = values.shape[1], columns = values.shape[2]
     cdef const bits_t* value
     with nogil:
         for z in range(values.shape[0]):
-            for i in range(values.shape[1] // SIDE):
-                for j in range(values.shape[2] // SIDE):
+            for i in range(rows // SIDE):
+                for j in range(columns // SIDE):
                     y, x = SIDE * i + SIDE - 1, SIDE * j + SIDE - 1
                     value = &values[z, y, x]
                     if (
-                        repeats(value, 1, x, values.shape[2])
+                        has_flat_quarter(value, down, y + 3 < rows, x + 3 < columns)
                         and not (count and found[count - 1] == value[0])
                         and (valid is None or valid[z, y, x])
-                        and repeats(value, down, y, values.shape[1])
                         and in_flat_block(values, valid, z, y, x)
                     ):
                         found[count] = value[0]
