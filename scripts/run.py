@@ -45,7 +45,7 @@ def _built(*extras: str) -> Path:
     python = environment(VENV, requirements(*extras) | set(SETTINGS["build-system"]["requires"]))
     site = output(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))")
     Path(site, "cypix-checkout.pth").write_text(str(ROOT))
-    print("Compiling the kernels that changed; all of them take a minute or two", flush=True)
+    print("Compiling the kernels that changed; all of them take a few minutes", flush=True)
     run(python, "setup.py", "--quiet", "build_ext", "--inplace")
     return python
 
