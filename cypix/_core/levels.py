@@ -150,7 +150,9 @@ class RowLevels(NamedTuple):
 
 def for_level_kernels(pixels: Array) -> Array:
     """A tile's pixels with three axes, in one of the types that the level kernels take."""
-    return as_volume(pixels if pixels.dtype.char in "BHhfd" else pixels.astype(np.float64))
+    return as_volume(
+        pixels if pixels.dtype.char in "BHhfd" else pixels.astype(np.float64, order="C")
+    )
 
 
 def from_zero(levels: Levels) -> Levels:

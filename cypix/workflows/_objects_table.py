@@ -7,6 +7,7 @@ import numpy as np
 from cypix._core.checks import check_choice
 from cypix._core.image import around
 from cypix._core.inputs import as_image
+from cypix._core.regions import find_regions
 from cypix._core.types import Array, Box, ImageLike
 
 _LEAST_MARGIN = 3  # pixels; the one or two beside an object still lie on its blurred edge
@@ -45,33 +46,27 @@ def describe_objects(
         >>> [table[name].item() for name in ("row", "column", "area", "contrast")]
         [6.5, 10.5, 36, 14.0]
     """
-    from scipy import ndimage
-
     peak = np.min if check_choice("polarity", polarity, ("bright", "dark")) == "dark" else np.max
     pixels, valid, *_ = as_image(image).bands[0].read()
     numbers = np.ma.filled(labels, 0)
     if numbers.shape != pixels.shape or numbers.dtype.kind not in "biu" or numbers.min() < 0:
         raise ValueError(f"labels must be integers from 0 up, of the image's shape {pixels.shape}")
-    names = np.arange(min(int(numbers.max()), numbers.size) + 1)
-    if numbers.max() > numbers.size:  # a box is kept for every number up to the greatest
-        names = np.union1d(0, numbers)
-        numbers = np.searchsorted(names, numbers)
-    numbers = numbers.astype(np.int32)
+    regions = find_regions(numbers if valid is None else numbers * valid, pixels.shape)
+    numbers = regions.numbers() + 1
     if valid is not None:
         numbers[~valid] = -1
 
     rows = []
-    for number, box in enumerate(ndimage.find_objects(numbers), 1):
-        if box is None:
-            continue
+    for number, (_, top, left, _, bottom, right) in enumerate(regions.boxes().tolist(), 1):
+        box = slice(top, bottom), slice(left, right)
         inside = numbers[box] == number
         values = pixels[box][inside]
         mean = values.mean(dtype=np.float64)
         background = _background(pixels, numbers, number, box, len(values))
-        (top, bottom), (left, right) = ((side.start, side.stop) for side in box)
         down, across = np.nonzero(inside)
         rows.append(
-            {"label": names[number], "row": top + down.mean(), "column": left + across.mean()}
+            {"label": regions.labels[number - 1]}
+            | {"row": top + down.mean(), "column": left + across.mean()}
             | {"area": len(values), "top": top, "left": left, "bottom": bottom, "right": right}
             | {"peak": peak(values), "mean": mean}
             | {"background": background, "contrast": mean - background}

@@ -5,7 +5,8 @@ turns values into levels. `runs` lists labelled regions as runs of pixels. `exac
 without rounding, and `combine` averages a region's values over its offsets.
 
 The `.pxd` files are parts of other folders' kernels: `regions` walks a group of regions, `rows` has
-the small steps on rows of pixels, and `scratch` reserves a call's working memory.
+the small steps on rows of pixels, `values` names the types of pixels, and `scratch` reserves a
+call's working memory.
 """
 
 from cypix_ext import fastest_builds

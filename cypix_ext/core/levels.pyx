@@ -2,16 +2,10 @@
 # Also built for AVX2.
 
 from libc.math cimport INFINITY, floor
-from libc.stdint cimport int16_t, int32_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, uint8_t
 
 from cypix_ext.common cimport level_t
-
-ctypedef fused value_t:
-    uint8_t
-    uint16_t
-    int16_t
-    float
-    double
+from cypix_ext.core.values cimport value_t
 
 # A scale is a row of these six numbers. The level of x is
 #     clip(floor(factor * (x * shrink - start) / span) - first, 0, top).

@@ -122,10 +122,11 @@ cdef int64_t sum_pixels(
                 node.edges += (sums.numbers[x] >> 8 & 255) - 4
                 node.contrast += sums.contrast[x]
                 node.noise += sums.noise[x]
-                node.frame += sums.numbers[x] >> 24
-                node.outside += sums.numbers[x] >> 16 & 255
                 node.area += 1
-                all_outside += sums.numbers[x] >> 16 & 255
+                if sums.numbers[x] >= OUTSIDE:
+                    node.frame += sums.numbers[x] >> 24
+                    node.outside += sums.numbers[x] >> 16 & 255
+                    all_outside += sums.numbers[x] >> 16 & 255
         start += n
     return all_outside
 
@@ -135,8 +136,9 @@ def label_best(
     const int32_t[::1] noise not None, Py_ssize_t width, int32_t[::1] nodes not None,
     tuple shape_of_tree not None, bint nested,
 ):
-    """Replace each pixel's node by the label of its object, or 0. Labels count in raster order.
+    """Replace the nodes by the label of each pixel's object, or 0. Labels count in raster order.
 
+    The labels have no margin, and fill the start of `nodes`. Returns the number of objects.
     `shape_of_tree` is what `component_tree.flood` returned.
     """
     cdef const int32_t[::1] parents = shape_of_tree[0], order = shape_of_tree[1]
@@ -146,7 +148,7 @@ def label_best(
     cdef Node* tree = <Node*>&memory[0] + 1  # the entry before the first stands for no parent
     cdef Node* node
     cdef Node* parent
-    cdef Py_ssize_t i, holder
+    cdef Py_ssize_t i, row, holder, written = 0
     cdef int32_t count = 0
     cdef int64_t all_outside
     with nogil:
@@ -162,9 +164,11 @@ def label_best(
             node.is_taken = parent.is_taken and not parent.encloses
             if node.is_best and not node.is_taken:
                 holders[order[i] + 1], node.is_taken = order[i] + 1, True
-        for i in range(nodes.shape[0]):
-            holder = holders[max(nodes[i] + 1, 0)]
-            if holder and not labels[holder]:
-                count += 1
-                labels[holder] = count
-            nodes[i] = labels[holder]
+        for row in range(MARGIN, nodes.shape[0] // width - MARGIN):
+            for i in range(row * width + MARGIN, (row + 1) * width - MARGIN):
+                holder = holders[max(nodes[i] + 1, 0)]
+                if holder and not labels[holder]:
+                    count += 1
+                    labels[holder] = count
+                nodes[written], written = labels[holder], written + 1
+    return count

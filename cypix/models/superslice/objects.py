@@ -7,16 +7,16 @@ import numpy as np
 
 from cypix._core.checks import check_choice, check_flag
 from cypix._core.inputs import as_array, as_image, is_batch
+from cypix._core.levels import for_level_kernels
 from cypix._core.results import Output
 from cypix._core.threads import stage
 from cypix._core.types import Array, ImageLike, Progress
-from cypix.models.superslice.one_scale import WEIGHT, best_components, local_noise, smoothed
-from cypix.models.superslice.soft_objects import with_soft_objects
-from cypix_ext.objects import smoothing
+from cypix.models.superslice.one_scale import WEIGHT_BITS, Scale, distinct
+from cypix.models.superslice.soft_objects import add_soft_objects
+from cypix_ext.objects import noise, smoothing
 
 MAX_PIXELS = 2**29
 
-_TOP_LEVEL = 2**23  # ten times a smoothed step then fits 31 bits
 _FEW_LEVELS = 16
 _LABELS = Output(np.int32, results=range(MAX_PIXELS))
 
@@ -71,11 +71,9 @@ def superslice(
         raise ValueError(f"superslice takes up to {MAX_PIXELS:,} pixels: cut the image into parts")
     pixels, given, *_ = band.read()
     valid = np.ones(band.shape, bool) if given is None else given
-    levels = _stretched(pixels, given, dark)
-    smooth, least_noise = smoothed(levels, valid), _rounding_noise(levels, valid)
-    noise = local_noise(smooth, valid, least_noise)
-    labels = best_components(smooth, valid, noise, nested, stage(progress, 0.1, 0.9))
-    labels = with_soft_objects(labels, smooth, valid, noise, least_noise, nested)
+    whole = _whole_scale(pixels, valid, dark)
+    labels, count = whole.best_components(nested, stage(progress, 0.1, 0.9))
+    add_soft_objects(labels, count, whole, nested)
     if progress:
         progress(1.0)
     if band.declares_mask or given is not None:
@@ -84,24 +82,22 @@ def superslice(
     return labelling.result(labels, _LABELS, (1, 1)) if labelling else labels
 
 
-def _stretched(pixels: Array, valid: Array | None, dark: bool) -> Array:
-    """The image's own range as int32 levels from 0 to `_TOP_LEVEL`, with objects bright."""
-    known = pixels if valid is None else pixels[valid]
+def _whole_scale(pixels: Array, valid: Array, dark: bool) -> Scale:
+    levels = _stretched(pixels, valid, dark)
+    return Scale(levels, valid, _rounding_noise(levels, valid))
+
+
+def _stretched(pixels: Array, valid: Array, dark: bool) -> Array:
+    """The image's own range as int32 levels, with objects bright."""
+    known = pixels if valid.all() else pixels[valid]
     if not known.size or (low := known.min()) == (high := known.max()):
         return np.zeros(pixels.shape, np.int32)
-    if valid is not None:
-        pixels = np.where(valid, pixels, high if dark else low)
-    upper, lower = (high, pixels) if dark else (pixels, low)
-    if pixels.dtype.kind == "f":
-        shrink = 0.5 if math.isinf(float(high) - float(low)) else 1.0
-        heights = np.multiply(upper, shrink, dtype=float) - np.multiply(lower, shrink, dtype=float)
-        heights /= float(high) * shrink - float(low) * shrink
-    else:  # the difference wraps round, and is right as an unsigned number
-        heights = np.subtract(upper, lower).view(f"u{pixels.itemsize}") / float(
-            int(high) - int(low)
-        )
-    heights *= _TOP_LEVEL
-    return np.rint(heights, out=heights).astype(np.int32, order="C")
+    start, end = (high, low) if dark else (low, high)
+    if pixels.dtype.kind != "f" and pixels.itemsize == 8:  # too many bits for a float
+        # The difference wraps round, and is right as an unsigned number.
+        heights = np.subtract(high, pixels) if dark else np.subtract(pixels, low)
+        pixels, start, end = heights.view(np.uint64), 0, int(high) - int(low)
+    return smoothing.stretched(for_level_kernels(pixels)[0], valid, float(start), float(end))
 
 
 def _rounding_noise(levels: Array, valid: Array) -> int:
@@ -109,6 +105,6 @@ def _rounding_noise(levels: Array, valid: Array) -> int:
 
     Among many levels a step of one gap is only a contour. Among few, it may be an object's edge.
     """
-    gap = WEIGHT * (smoothing.smallest_step(levels, valid.view(np.uint8)) + 2)  # 2 for rounding
+    gap = (noise.smallest_step(levels, valid) + 2) << WEIGHT_BITS  # 2 for rounding
     sample = levels.ravel()[:: levels.size // 4096 | 1]
-    return gap // (4 if len(np.unique(sample)) > _FEW_LEVELS else 10)
+    return gap // (4 if len(distinct(sample)) > _FEW_LEVELS else 10)
