@@ -2,7 +2,7 @@
 # Also built for AVX2.
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memchr
+from libc.string cimport memchr, memcmp
 
 from cypix_ext.core.regions cimport Run
 from cypix_ext.core.scratch cimport reserve
@@ -30,7 +30,8 @@ def list_runs(
 
     It stops when another line might not fit, and returns the number of runs and the next line.
     """
-    cdef Py_ssize_t plane, row, first, end, count = 0
+    cdef Py_ssize_t plane, row, first, end, i, count = 0
+    cdef Py_ssize_t above, start = -1  # the first runs of the last line and of this one
     cdef Py_ssize_t rows = labels.shape[1], columns = labels.shape[2]
     cdef const bits_t* own
     cdef Run* listed = <Run*>&runs[0, 0]
@@ -40,7 +41,14 @@ def list_runs(
         while line < labels.shape[0] * rows and count + columns <= runs.shape[0]:
             plane, row, first = line // rows, line % rows, 0
             own = &labels[plane, row, 0]
-            mark_ends(own, columns, ends)
+            above, start = start, count
+            if above >= 0 and not memcmp(own, own - columns, columns * sizeof(bits_t)):
+                for i in range(above, start):  # as in the blocks of a grid
+                    listed[count] = Run(plane, row, listed[i].first, listed[i].end)
+                    values[count], count = values[i], count + 1
+                first = columns
+            else:
+                mark_ends(own, columns, ends)
             while first < columns:
                 end = <const uint8_t*>memchr(ends + first, 1, columns - first) - ends + 1
                 listed[count], values[count] = Run(plane, row, first, end), own[first]

@@ -49,7 +49,7 @@ cdef inline Lanes no_sums() noexcept nogil:
     cdef Lanes sums
     cdef Py_ssize_t k
     for k in range(CELL_BLOCK):
-        sums.lanes[k] = 0
+        sums.lanes[k] = -0.0  # it adds as 0 does, but gcc would write zeros by a slow `rep stos`
     return sums
 
 

@@ -11,6 +11,7 @@ from libc.string cimport memset
 from cypix_ext.core.scratch cimport reserve
 from cypix_ext.glcm.cells cimport CELL_BLOCK, Matrix, padded_cells, reserve_cells
 from cypix_ext.glcm.packing cimport BLOCK, INVALID, Move, Packed, PackedRun, move_of
+from cypix_ext.glcm.smooth cimport count_smooth
 
 
 cdef enum:
@@ -201,7 +202,8 @@ cdef inline void count_matrix(
 ) noexcept nogil:
     # Fill `counter.matrix` from the packed region's pairs at some (plane, row, column) offsets.
     cdef Matrix* matrix = &counter.matrix
-    cdef Py_ssize_t k, span = counter.region.span
+    cdef Py_ssize_t k, shift, span = counter.region.span
+    cdef Move move
     matrix.cells = counter.queued = 0
     matrix.lowest, matrix.span = counter.region.lowest, span
     if matrix.symmetric and span <= MOST_LEVELS:
@@ -213,6 +215,12 @@ cdef inline void count_matrix(
         while 1 << counter.hash_bits < 4 * counter.region.size * offset_count:
             counter.hash_bits += 1
         memset(counter.table, 0, sizeof(uint32_t) << counter.hash_bits)
+    if counter.region.is_smooth_box and matrix.symmetric and offset_count == 1:
+        move = move_of(&counter.region, offsets)
+        shift = max(move.columns, -move.columns)
+        if not move.lines and counter.no_pair <= 2 * (counter.region.size - shift):
+            count_smooth(&counter.region, shift, matrix)
+            return
     for k in range(offset_count):
         visit_pairs(counter, offsets + 3 * k)
     if not counter.queued:

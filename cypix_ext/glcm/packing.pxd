@@ -17,6 +17,8 @@ cdef enum:
     BLOCK = 32
     INVALID = 0xFFFF
     SPARE_SHARE = 3  # a box may be larger than its region by one part in so many
+    SMOOTH_SPAN = 15  # the most levels for which two, or their absence, fit in a byte
+    SMOOTH_BLOCK = 64  # such bytes are read in blocks of the widest vector
 
 
 # The arrays of a `RegionGroup`, which must outlive this.
@@ -40,12 +42,13 @@ cdef struct PackedRun:
 cdef struct Packed:
     uint16_t* pixels  # levels counted from `lowest`, or INVALID
     uint8_t* valid  # of the same pixels, since with 16 bits INVALID is also a level
+    uint8_t* small_levels  # of a smooth box: its pixels in bytes, with SMOOTH_SPAN if invalid
     Py_ssize_t size, room
     Py_ssize_t lowest, span
     PackedRun* runs
     Py_ssize_t run_count
     Py_ssize_t reach[3]  # of the offsets that will be counted
-    bint is_box
+    bint is_box, is_smooth_box
     Py_ssize_t sides[3]  # of the bounding box
     Py_ssize_t row_length, plane_length  # with the gaps
 
@@ -95,8 +98,9 @@ cdef inline int prepare_packing(
                 along = offsets[k, i, axis]
                 packed.reach[axis] = max(packed.reach[axis], along, -along)
     packed.room = area + area // SPARE_SHARE
-    packed.pixels = <uint16_t*>reserve(owner, 3 * (packed.room + BLOCK))
+    packed.pixels = <uint16_t*>reserve(owner, 4 * (packed.room + SMOOTH_BLOCK))
     packed.valid = <uint8_t*>(packed.pixels + packed.room + BLOCK)
+    packed.small_levels = packed.valid + packed.room + BLOCK
     packed.runs = <PackedRun*>reserve(owner, most_runs * sizeof(PackedRun))
     return 0
 
@@ -127,6 +131,13 @@ cdef inline void count_from_lowest(Packed* packed) noexcept nogil:
     for x in range(size):
         pixels[x] = (pixels[x] - lowest) | -<uint16_t>(valid[x] == 0)
     packed.lowest, packed.span = lowest, highest - lowest + 1
+
+
+cdef inline void narrow(const uint16_t* pixels, Py_ssize_t size, uint8_t* out) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range((size + BLOCK - 1) & -BLOCK):
+        out[x] = <uint8_t>(pixels[x] & SMOOTH_SPAN)
+    memset(out + size, SMOOTH_SPAN, SMOOTH_BLOCK)
 
 
 cdef inline void choose_layout(Packed* packed, const Box* box, Py_ssize_t area) noexcept nogil:
@@ -191,6 +202,9 @@ cdef inline void pack_region(Packed* packed, const Group* group, Py_ssize_t k) n
     else:
         copy_runs(packed, <uint8_t*>group.levels, group.valid, group.shape, runs, count)
     count_from_lowest(packed)
+    packed.is_smooth_box = packed.is_box and packed.span <= SMOOTH_SPAN
+    if packed.is_smooth_box:
+        narrow(packed.pixels, packed.size, packed.small_levels)
 
 
 cdef inline Move move_of(const Packed* packed, const Py_ssize_t* offset) noexcept nogil:

@@ -100,6 +100,19 @@ def test_regions_that_nearly_fill_their_boxes(bins, symmetric):
         assert found == twin.count(levels, valid & (labels == 2), offset, symmetric)
 
 
+@pytest.mark.parametrize(("span", "widest_step"), [(1, 0), (4, 1), (15, 2), (15, 14), (16, 15)])
+@pytest.mark.parametrize("shape", [(9, 17), (31, 31), (70, 91)])
+def test_smooth_regions_give_the_matrices_of_the_twin(span, widest_step, shape):
+    rng = np.random.default_rng(span)
+    slope = np.arange(shape[1]) * (span - widest_step) // shape[1]
+    levels, valid = 7 + slope + rng.integers(0, widest_step + 1, shape), rng.random(shape) < 0.98
+    offsets = [(0, 1), (-1, -1), (2, -3), (0, 100)]
+    matrices = cypix.glcm(levels, limits=(0, 32), offsets=offsets, mask=valid)
+    for matrix, offset in zip(matrices, offsets, strict=True):
+        found = {(i, j): matrix[i, j] for i, j in np.argwhere(matrix)}
+        assert found == twin.count(levels, valid, offset, symmetric=True)
+
+
 def test_every_small_width(path):
     rng = np.random.default_rng(0)
     for width in [*range(1, 70), 2049, 4100]:
