@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
+from strategies import INTEGERS, images, masks
 
 import cypix
-from cypix.features import GLCM, RDM
+from cypix._core.limits import exact_range
+from cypix.features import GLCM, RDM, Band
 from cypix_ext.core import limits as kernels
 
 
@@ -25,6 +27,14 @@ def limits(images, **options):
 def test_ordinary_images_keep_their_least_and_greatest_value(dtype, shape):
     image = noise(shape).astype(dtype)
     assert limits(image) == (image.min(), image.max())
+
+
+@given(images([*INTEGERS, "f4", "f8"], max_side=70), st.data())
+def test_the_exact_range_is_that_of_the_valid_values(image, draw):
+    mask = draw.draw(masks(image.shape))
+    values = image.ravel() if mask is None else image[mask]
+    expected = (values.min().item(), values.max().item()) if values.size else None
+    assert exact_range(Band(image, mask)) == expected
 
 
 SPOILS = {

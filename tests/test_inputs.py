@@ -151,3 +151,23 @@ def test_out_may_not_be_a_second_map_of_the_input(photo, tmp_path):
     with pytest.raises(ValueError, match="overlaps"):
         cypix.lbp(image[1:], out=same[:-1])
     np.testing.assert_array_equal(cypix.lbp(image, out=after), cypix.lbp(photo))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_each_interleaved_band_is_read_with_its_own_values(dtype, count):
+    image = np.random.default_rng(0).integers(0, 100, (3, 77, count)).astype(dtype)
+    for index in range(count):
+        tile = cypix.features.Band(image, channel=(2, index)).read()
+        np.testing.assert_array_equal(tile.pixels, image[..., index])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_only_floats_that_are_not_finite_are_invalid(dtype, value):
+    image = np.full((2, 37), np.finfo(dtype).min)
+    assert cypix.features.Band(image).read().valid is None
+    for column in (0, 20, 36):
+        spoiled = image.copy()
+        spoiled[1, column] = value
+        assert np.argwhere(~cypix.features.Band(spoiled).read().valid).tolist() == [[1, column]]

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Collection, Sequence
 from numbers import Real
 from typing import Any, TypeVar
@@ -30,7 +31,7 @@ def check_real(name: str, value: Any, low: float = -1.8e308, high: float = 1.8e3
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     number: Any = value.item() if isinstance(value, np.generic) else value
-    if not abs(number) <= float(np.finfo(np.float64).max):
+    if not abs(number) <= sys.float_info.max:
         raise ValueError(f"{name} must be finite, not {value}")
     if not low <= number <= high:
         raise ValueError(f"{name} must be from {low} to {high}, not {value}")

@@ -8,6 +8,9 @@ import numpy as np
 
 from cypix._core.dataarrays import Labelling, Pieces
 from cypix._core.types import Array, Box, ImageLike
+from cypix_ext.core import pixels as kernels
+
+_BITS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 class Tile(NamedTuple):
@@ -40,7 +43,7 @@ class Tile(NamedTuple):
     @property
     def corner(self) -> tuple[int, ...]:
         """Where the core starts in the image."""
-        return tuple(at + side.start for at, side in zip(self.origin, self.core, strict=True))
+        return tuple([at + side.start for at, side in zip(self.origin, self.core, strict=True)])
 
     @property
     def values(self) -> Array:
@@ -68,6 +71,8 @@ class Tile(NamedTuple):
         Args:
             halo: The number of pixels on either side, for each axis.
         """
+        if self.shape == self.pixels.shape:
+            return self
         box = around(self.core, halo, self.pixels.shape)
         valid = None if self.valid is None else np.ascontiguousarray(self.valid[box])
         origin = tuple(at + side.start for at, side in zip(self.origin, box, strict=True))
@@ -98,6 +103,11 @@ class Tile(NamedTuple):
 def as_volume(array: Array) -> Array:
     """A picture as a volume one plane deep, which is how kernels take both."""
     return array if array.ndim == 3 else array[None]
+
+
+def as_bits(pixels: Array) -> Array:
+    """A tile's pixels as kernels that only copy and compare them take them."""
+    return as_volume(pixels).view(_BITS[pixels.itemsize])
 
 
 def as_flags(valid: Array | None) -> Array | None:
@@ -161,7 +171,7 @@ class Band:
     @property
     def whole(self) -> Box:
         """The box that covers the band."""
-        return tuple([slice(0, size) for size in self.shape])
+        return tuple(map(slice, (0, 0, 0), self.shape))
 
     @property
     def declares_mask(self) -> bool:
@@ -195,31 +205,31 @@ class Band:
             core: A slice for each axis. The default is the whole band.
             halo: How many more pixels to read on either side of it, for each axis.
         """
+        if core is None and self.is_all_valid and not self.channel:  # the usual patch
+            origin = tuple(self.origin) or (0,) * len(self.shape)
+            return Tile(_for_kernels(self.array), None, self.whole, origin)
         if core is None:
             box = core = self.whole
-            origin = (0,) * len(box)
-            if self.is_all_valid and not self.channel:
-                return Tile(_for_kernels(self.array), None, core, tuple(self.origin) or origin)
+            origin = tuple(self.origin) or (0,) * len(box)
         else:
             box = around(core, halo, self.shape) if halo else core
-            core, origin = relative(core, box), tuple(side.start for side in box)
-        if self.origin:
-            origin = tuple(a + b for a, b in zip(origin, self.origin, strict=True))
+            core, origin = relative(core, box), tuple([side.start for side in box])
+            if self.origin:
+                origin = tuple(a + b for a, b in zip(origin, self.origin, strict=True))
         values, mask = self.sliced(box)
-        values = loaded(values)
-        if values.dtype.newbyteorder("=") != self.dtype:
-            raise TypeError(
-                f"the image says that it holds {self.dtype}, but a piece of it is {values.dtype}: "
-                f"convert it to an array of that type first"
-            )
+        conditions = [] if mask is None else [_nonzero(loaded(mask))]
+        if type(self.array) is not np.ndarray:
+            values = loaded(values)
+            if values.dtype.newbyteorder("=") != self.dtype:
+                raise TypeError(
+                    f"the image says that it holds {self.dtype}, but a piece of it is "
+                    f"{values.dtype}: convert it to an array of that type first"
+                )
+            if np.ma.is_masked(values):
+                conditions.append(~np.ma.getmaskarray(values))
         pixels = _for_kernels(np.asarray(values))
-        conditions = []
-        if mask is not None:
-            conditions.append(_nonzero(loaded(mask)))
-        if type(values) is not np.ndarray and np.ma.is_masked(values):
-            conditions.append(~np.ma.getmaskarray(values))
-        if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
-            conditions.append(finite)
+        if pixels.dtype.kind == "f" and not kernels.are_finite(as_bits(pixels)):
+            conditions.append(np.isfinite(pixels))
         return Tile(pixels, all_of(conditions, pixels.shape), core, origin)
 
 
@@ -259,9 +269,13 @@ def _for_kernels(pixels: Array) -> Array:
     if dtype.kind == "f" and dtype.char not in "fd":
         with np.errstate(over="ignore"):
             return pixels.astype(np.float32 if dtype.itemsize < 4 else np.float64, order="C")
-    if dtype.isnative and pixels.flags.aligned and pixels.strides[-1] == dtype.itemsize:
+    if not (dtype.isnative and pixels.flags.aligned):
+        return pixels.astype(dtype.newbyteorder("=").name, order="C")
+    if pixels.strides[-1] == dtype.itemsize:
         return pixels
-    return pixels.astype(dtype.newbyteorder("=").name, order="C")
+    gathered = np.empty(pixels.shape, dtype)
+    kernels.gather(as_bits(pixels), as_bits(gathered))
+    return gathered
 
 
 class Image(NamedTuple):

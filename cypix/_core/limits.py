@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cypix._core.image import Band, Tile, as_flags, as_volume
+from cypix._core.image import Band, Tile, as_bits, as_flags
 from cypix._core.tiles import Cost, scan_tiles
 from cypix._core.types import Array, Limits
 from cypix_ext.core import limits as kernels
@@ -43,6 +43,8 @@ def union(ranges: Iterable[Limits | None]) -> Limits | None:
 def shared_limits(of_images: Iterable[Limits | None]) -> Limits:
     """The limits of several images, from each one's `range_without_outliers`; (0, 0) of none."""
     ranges = [pair for pair in of_images if pair]
+    if len(ranges) == 1:
+        return ranges[0]
     # An image of one value may be nothing but fill, so it counts only if it is near the others.
     varied = union(pair for pair in ranges if pair[0] < pair[1])
     if varied:
@@ -72,12 +74,12 @@ def range_without_outliers(band: Band, workers: int = 1) -> Limits | None:
     cost = Cost((*flat_axes, *[kernels.BLOCK_SIDE - 1] * 2), 4)
     stride = _coprime(math.prod(band.shape) // _SAMPLE_SIZE, band.shape)
     parts = list(scan_tiles([band], partial(_summary, band.shape, stride), cost, workers=workers))
-    if (extremes := union(part.extremes for part in parts)) is None:
+    extremes, pixels, sample, fills = parts[0] if len(parts) == 1 else _together(parts)
+    if extremes is None:
         return None
-    fills = np.concatenate([part.fills for part in parts])
-    usual = _without_fills(np.concatenate([part.sample for part in parts]), extremes, fills)
+    usual = _without_fills(sample, extremes, fills)
     if stride > 1 and len(usual) < _SAMPLE_SIZE / 4:  # most of the band is masked or filled
-        expected = min((len(usual) + 4) * stride, sum(part.pixels for part in parts))
+        expected = min((len(usual) + 4) * stride, pixels)
         finer = sample_values(band, expected // _SAMPLE_SIZE, workers)
         usual = _without_fills(finer, extremes, fills)
     if len(usual) < _FEWEST_VALUES:
@@ -92,6 +94,11 @@ def range_without_outliers(band: Band, workers: int = 1) -> Limits | None:
     compute = partial(_kept_range, fences, extremes, np.unique(fills))
     kept = union(scan_tiles([band], compute, cost._replace(bytes=16), workers=workers)) or fences
     return union([kept, *((end, end) for end in extremes if _is_peak(end, kept, fills))])
+
+
+def _together(parts: list[_Summary]) -> _Summary:
+    extremes, pixels, samples, fills = zip(*parts, strict=True)
+    return _Summary(union(extremes), sum(pixels), np.concatenate(samples), np.concatenate(fills))
 
 
 def _is_near(value: float, limits: Limits) -> bool:
@@ -117,42 +124,53 @@ def _without_fills(sample: Array, extremes: Limits, fills: Array) -> Array:
     """A sample in ascending order, less the values that may be fills."""
     if fills.size:
         sample = sample[~np.isin(sample, fills)]
-    sample = np.sort(sample, kind="stable" if sample.itemsize <= 2 else None)  # by radix
-    least, greatest = np.array(extremes, sample.dtype)
-    return sample[sample.searchsorted(least, "right") : sample.searchsorted(greatest)]
+    # NumPy sorts numbers of 32 bits by vectors on more CPUs than those of 16.
+    ordered = sample.astype(np.int32 if sample.itemsize < 4 else sample.dtype)
+    ordered.sort()
+    least, greatest = np.array(extremes, ordered.dtype)
+    return ordered[ordered.searchsorted(least, "right") : ordered.searchsorted(greatest)]
 
 
 def _range(whole_numbers: bool, tile: Tile) -> Limits | None:
-    values = tile.pixels[tile.core] if tile.valid is None else tile.values
-    if whole_numbers and values.dtype.kind == "f" and (values != np.floor(values)).any():
-        raise ValueError("bins=None takes whole numbers, but the image has fractions: give bins")
-    return _ends(values)
+    pixels, valid = _core_of(tile)
+    if whole_numbers and pixels.dtype.kind == "f":
+        values = pixels if valid is None else pixels[valid]
+        if (values != np.floor(values)).any():
+            raise ValueError(
+                "bins=None takes whole numbers, but the image has fractions: give bins"
+            )
+    return _ends(pixels, valid)
 
 
-def _ends(values: Array) -> Limits | None:
-    return (values.min().item(), values.max().item()) if values.size else None
+def _core_of(tile: Tile) -> tuple[Array, Array | None]:
+    return tile.pixels[tile.core], None if tile.valid is None else tile.valid[tile.core]
 
 
-def _as_bits(pixels: Array, valid: Array | None) -> tuple[Array, Array | None]:
-    return as_volume(pixels).view(f"u{pixels.itemsize}"), as_flags(valid)
+def _ends(pixels: Array, valid: Array | None) -> Limits | None:
+    bits = as_bits(pixels)
+    ends = np.empty(2, bits.dtype)
+    if not kernels.extremes(bits, as_flags(valid), pixels.dtype.kind, ends):
+        return None
+    least, greatest = ends.view(pixels.dtype).tolist()
+    return least, greatest
 
 
 def _sample(shape: tuple[int, ...], stride: int, tile: Tile) -> Array:
-    bits, valid = _as_bits(
-        tile.pixels[tile.core], None if tile.valid is None else tile.valid[tile.core]
-    )
-    plane, row, column = (0, *tile.corner)[-3:]
+    if stride == 1:
+        return tile.values
+    pixels, valid = _core_of(tile)
+    bits, (plane, row, column) = as_bits(pixels), (0, *tile.corner)[-3:]
     plane_size, row_size = shape[-2] * shape[-1], shape[-1]
     first = plane * plane_size + row * row_size + column
     chosen = np.empty(bits.size // bits.shape[2] * -(-bits.shape[2] // stride), bits.dtype)
-    count = kernels.sample(bits, valid, first, plane_size, row_size, stride, chosen)
-    return chosen[:count].view(tile.pixels.dtype).copy()
+    count = kernels.sample(bits, as_flags(valid), first, plane_size, row_size, stride, chosen)
+    return chosen[:count].view(pixels.dtype).copy()
 
 
 def _summary(shape: tuple[int, ...], stride: int, tile: Tile) -> _Summary:
-    bits, valid = _as_bits(tile.pixels, tile.valid)
+    bits = as_bits(tile.pixels)
     fills = np.empty(bits.size // kernels.BLOCK_SIDE**2 + 1, bits.dtype)
-    fills = fills[: kernels.flat_values(bits, valid, fills)].view(tile.pixels.dtype)
+    fills = fills[: kernels.flat_values(bits, as_flags(tile.valid), fills)].view(tile.pixels.dtype)
     fills = np.unique(fills) if fills.size else fills.copy()
     return _Summary(_range(False, tile), tile.count_valid(), _sample(shape, stride, tile), fills)
 
@@ -161,19 +179,18 @@ def _kept_range(fences: Limits, extremes: Limits, fills: Array, tile: Tile) -> L
     """The range of a tile's values that are within the fences, or belong to an object."""
     pixels = tile.pixels
     low, high = np.array(fences, pixels.dtype)
-    far = (pixels < low) | (pixels > high)
+    far = np.ascontiguousarray((pixels < low) | (pixels > high))
     near = ~far
     if tile.valid is not None:
         far &= tile.valid
         near &= tile.valid
-    in_objects = pixels[:0].ravel()
     if np.count_nonzero(far) >= len(_DISC):
         if fills.size:
             far[far] = ~np.isin(pixels[far], fills)
-        in_objects = pixels[_within_discs(far)]
         # An object may hold a hot pixel too.
-        in_objects = in_objects[~np.isin(in_objects, np.array(extremes, pixels.dtype))]
-    return union([_ends(pixels[near]), _ends(in_objects)])
+        least, greatest = np.array(extremes, pixels.dtype)
+        near |= _within_discs(far) & (pixels != least) & (pixels != greatest)
+    return _ends(pixels, near)
 
 
 def _within_discs(chosen: Array) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cypix._core.image import as_volume, loaded
+from cypix._core.image import as_bits, loaded
 from cypix._core.inputs import as_array
 from cypix._core.labels import check_whole
 from cypix._core.threads import check_workers, run, stage
@@ -73,7 +73,12 @@ def schedule(
         workers: The number of threads for `together`.
         progress: A function to call with the share of all the work that is done.
     """
-    if alone is None or is_large is None:
+    longest: float = TILE_NANOSECONDS
+    workers = check_workers(workers)
+    if alone is None or is_large is None or not is_large.any():
+        if progress is None and workers == 1 and 0 < nanoseconds.sum() <= longest:
+            together(np.arange(len(nanoseconds)))  # which spares a small image the rest
+            return
         is_large = np.zeros(len(nanoseconds), bool)
     small, large = np.flatnonzero(~is_large), np.flatnonzero(is_large)
     elapsed = np.cumsum(nanoseconds[small], dtype=np.float64)
@@ -81,8 +86,7 @@ def schedule(
     ends = list(itertools.accumulate(nanoseconds[large].tolist(), initial=small_time))
     shares = [end / max(ends[-1], 1) for end in ends[:-1]] + [1.0]
 
-    longest: float = TILE_NANOSECONDS
-    if (workers := check_workers(workers)) > 1:
+    if workers > 1:
         longest = min(longest, max(small_time / (4 * workers), SHARED_NANOSECONDS))
     groups = [small]
     if small_time > longest:
@@ -113,12 +117,13 @@ def find_regions(labels: ImageLike, shape: tuple[int, ...]) -> Regions:
     if values.size and values.min().item() > 0 and values.max().item() <= small:
         keys = values.astype(np.intp, copy=False)  # small labels need no sorting
         counts = np.bincount(keys)
-        found = np.flatnonzero(counts).astype(values.dtype)
+        found = counts.nonzero()[0].astype(values.dtype)
     else:
         found, keys, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ends, grouped = np.cumsum(counts), np.empty_like(runs)
-    kernels.group_runs(runs, keys, ends - counts, grouped)
-    return Regions(found, grouped, np.append(np.intp(0), ends[counts > 0]), shape)
+    starts, grouped = counts.cumsum() - counts, np.empty_like(runs)
+    first_run = np.concatenate([starts[counts > 0], [len(runs)]], dtype=np.intp)
+    kernels.group_runs(runs, keys, starts, grouped)
+    return Regions(found, grouped, first_run, shape)
 
 
 def _one_form_each(labels: Array) -> Array:
@@ -133,7 +138,7 @@ def _one_form_each(labels: Array) -> Array:
 
 def _list_runs(labels: Array) -> tuple[Array, Array]:
     """The runs that are not 0, in raster order, and the label of each."""
-    bits = as_volume(labels).view(f"u{labels.itemsize}")
+    bits = as_bits(labels)
     room, line, parts = min(bits.size, _RUNS_AT_ONCE) + 2 * bits.shape[2], 0, []
     while line < bits.shape[0] * bits.shape[1]:
         runs, values = np.empty((room, 4), np.intp), np.empty(room, bits.dtype)

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ class Output(NamedTuple):
         """
         if self.results is None or dtype.kind == "f":
             return math.nan
-        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        low, high = (0, 1) if dtype.kind == "b" else ((ends := np.iinfo(dtype)).min, ends.max)
         if isinstance(self.results, range):
             return high if high not in self.results else -1 if low else None
         taken = set(self.results)
@@ -48,9 +49,17 @@ class Output(NamedTuple):
     def arranged(self, spatial: Sequence[Any], bands: Any, other: Callable[[int], Any]) -> Any:
         """One item an axis: those given for the input's axes, and `other(size)` for the rest."""
         return tuple(
-            bands if axis == BANDS else spatial[axis] if axis < 0 else other(axis)
-            for axis in self.axes
+            [
+                bands if axis == BANDS else spatial[axis] if axis < 0 else other(axis)
+                for axis in self.axes
+            ]
         )
+
+    def shape(self, region: Box, bands: int) -> tuple[int, ...]:
+        """Its shape over `region`, whose slices may have steps."""
+        sides = [len(range(side.start, side.stop, side.step or 1)) for side in region]
+        shape: tuple[int, ...] = self.arranged(sides, bands, int)
+        return shape
 
 
 class MaskedChunk(np.ma.MaskedArray):
@@ -80,7 +89,7 @@ class Sink:
         self.output = output
         self.axes = [range(side.start, side.stop, side.step or 1) for side in region]
         self.dtype = np.dtype(output.dtype)
-        shape = output.arranged([len(axis) for axis in self.axes], bands, int)
+        shape = output.shape(region, bands)
         self.array = (
             np.empty(shape, self.dtype) if array is None else _checked(array, shape, output)
         )
@@ -105,7 +114,7 @@ class Sink:
         elif self.in_memory and masked and not output.marks_with_nan:
             self.mask = np.zeros(shape, bool)
 
-    @property
+    @cached_property
     def blank(self) -> float | None:
         """What an invalid pixel holds."""
         return self.output.blank(self.array.dtype)
@@ -170,19 +179,18 @@ class Sink:
         return np.ma.MaskedArray(self.array, self.mask, fill_value=self.blank)
 
 
-def new_maps(outputs: Sequence[Output], region: Box, bands: int) -> Sequence[Array | None]:
-    """Float maps of one shape as parts of one array, or None for each if they are not such.
+def new_maps(outputs: Sequence[Output], region: Box, bands: int) -> list[Array] | None:
+    """Float maps of one shape as parts of one array, or None if they are not such.
 
     The allocator reuses one block from call to call, but hands several back to the operating
     system, and fetching their pages again can take a third of a fast map's time.
     """
     first, *others = outputs
     if others and first.marks_with_nan and all(output == first for output in others):
-        sides = [len(range(side.start, side.stop, side.step or 1)) for side in region]
-        shape = (len(outputs), *first.arranged(sides, bands, int))
+        shape = (len(outputs), *first.shape(region, bands))
         if math.prod(shape) * np.dtype(first.dtype).itemsize <= _MOST_SHARED_BYTES:
             return list(np.empty(shape, first.dtype))
-    return [None] * len(outputs)
+    return None
 
 
 def _checked(array: Any, shape: tuple[int, ...], output: Output) -> Any:

@@ -1,5 +1,6 @@
 """The driver of tables: measures over images, their bands and their labelled regions."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -114,7 +115,7 @@ class Table(NamedTuple):
         elif self.values.ndim == 1:
             return dict(zip(names, self.values.tolist(), strict=True))
         else:
-            columns = np.moveaxis(self.values, -1, 0)
+            columns = self.values.transpose(-1, *range(self.values.ndim - 1))
         return {**self.keys, **dict(zip(names, np.ascontiguousarray(columns), strict=True))}
 
 
@@ -227,7 +228,7 @@ def _in_order(rows: Sequence[Array], parts: Sequence[Part]) -> Array:
 
 def _counts(image: Image, regions: Regions | None, workers: int) -> Array:
     if all(band.is_all_valid for band in image.bands):
-        return np.array([np.prod(image.shape)]) if regions is None else regions.areas()
+        return np.array([math.prod(image.shape)]) if regions is None else regions.areas()
     if regions is None:
         return _count_in_tiles(image.bands, workers)
     parts = parts_of(regions)

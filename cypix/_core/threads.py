@@ -26,6 +26,8 @@ class Counted(Iterable[Item_co], Protocol):
 
 def check_workers(workers: Any) -> int:
     """The number of threads that `workers` asks for."""
+    if type(workers) is int and workers == 1:
+        return 1
     count = check_int("workers", workers, -1, MAX_WORKERS)
     if count == 0:
         raise ValueError("workers must be a number of threads, or -1 for every CPU, not 0")

@@ -11,11 +11,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from cypix._core.dataarrays import Labelling
 from cypix._core.image import Band, Image, Tile, all_of, is_dask
 from cypix._core.results import BANDS, COLUMNS, PLANES, ROWS, Output, Sink, check_apart, new_maps
 from cypix._core.threads import check_workers, run
-from cypix._core.types import Box, Progress
+from cypix._core.types import Array, Box, Progress
 
 TILE_BYTES = 16_000_000  # working memory of one worker
 FULL_TILES = 4  # more workers share the memory of this many, down to a quarter of a tile each
@@ -115,6 +117,8 @@ def scan_tiles(
         job = partial(_scan_chunk, compute, cost)
         return scan_chunks(job, bands, cost.halo, merge, progress)
     cores = plan(region or bands[0].whole, _with_reading(cost, bands), workers)
+    if region is None and progress is None and len(cores) == 1:  # which spares a patch the rest
+        return iter([compute(*[band.read() for band in bands])])
     return run(
         lambda core: compute(*[band.read(core, cost.halo) for band in bands]),
         cores,
@@ -186,19 +190,46 @@ def fill(
     bands = [band for layer in layers for band in layer.bands]
     step = step or (1,) * len(bands[0].shape)
     given = out or [None] * len(outputs)
+    are_new = all(array is None for array in given)
     if any(is_dask(band.array) for band in bands):
         from cypix._core.chunks import fill_chunks
 
-        if any(array is not None for array in given):
+        if not are_new:
             raise ValueError("out= does not go with a Dask image: store the lazy result instead")
         job = partial(_fill_chunk, [layer._replace(bands=()) for layer in layers], outputs, cost)
         arrays = fill_chunks(job, bands, outputs, len(layers), cost.halo, step)
     else:
-        region = tuple(slice(0, n, s) for n, s in zip(bands[0].shape, step, strict=True))
-        arrays = _fill_region(layers, outputs, cost, region, given, workers, progress)
-    if labelling is None or any(array is not None for array in given):
+        region = tuple(map(slice, (0, 0, 0), bands[0].shape, step))
+        is_simple = are_new and progress is None and len(layers) == 1
+        patch = _fill_patch(layers[0], outputs, cost, region, workers) if is_simple else None
+        arrays = patch or _fill_region(layers, outputs, cost, region, given, workers, progress)
+    if labelling is None or not are_new:
         return arrays
     return [labelling.result(*pair, step) for pair in zip(arrays, outputs, strict=True)]
+
+
+def _fill_patch(
+    layer: Layer, outputs: Sequence[Output], cost: Cost, region: Box, workers: int
+) -> list[Array] | None:
+    """The outputs of an image that is one valid tile in memory, or None of any other image.
+
+    It needs no sinks and no tasks, which would take most of a small image's time.
+    """
+    band = layer.bands[0]
+    if len(layer.bands) > 1 or band.channel or band.mask is not None:
+        return None
+    if type(band.array) is not np.ndarray:
+        return None
+    if len(plan(region, _with_reading(cost, layer.bands), workers)) > 1:
+        return None
+    pixels, valid, _, origin = band.read()
+    if valid is not None:
+        return None
+    arrays = new_maps(outputs, region, 1) or [
+        np.empty(output.shape(region, 1), output.dtype) for output in outputs
+    ]
+    layer.compute(Tile(pixels, None, region, origin), out=arrays)
+    return arrays
 
 
 def _fill_region(
@@ -213,7 +244,7 @@ def _fill_region(
     bands = [band for layer in layers for band in layer.bands]
     masked = any(band.declares_mask for band in bands)
     are_new = all(array is None for array in given)
-    targets = new_maps(outputs, region, len(layers)) if are_new else given
+    targets = (are_new and new_maps(outputs, region, len(layers))) or given
     sinks = [
         Sink(output, region, len(layers), array, masked)
         for output, array in zip(outputs, targets, strict=True)
@@ -261,5 +292,5 @@ def sharing_validity(tiles: Sequence[Tile]) -> list[Tile]:
 
 
 def _with_reading(cost: Cost, bands: Sequence[Band], sinks: Sequence[Sink] = ()) -> Cost:
-    extra = sum(band.dtype.itemsize + 1 for band in bands) + sum(s.scratch_bytes for s in sinks)
+    extra = sum([band.dtype.itemsize + 1 for band in bands] + [s.scratch_bytes for s in sinks])
     return Cost(cost.halo, cost.bytes + extra, cost.nanoseconds)

@@ -2,6 +2,7 @@ from cypix._core.types import Array
 
 BLOCK_SIDE: int
 
+def extremes(values: Array, valid: Array | None, kind: str, ends: Array) -> bool: ...
 def sample(
     values: Array,
     valid: Array | None,

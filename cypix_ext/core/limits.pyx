@@ -1,18 +1,55 @@
-# What the default limits of the grey levels look at: a sample of the pixels, and flat blocks.
+# What the default limits of the grey levels look at: the extremes, a sample, and flat blocks.
+# Also built for AVX2.
+#
 # Values are only copied and compared, so they arrive as unsigned integers of their own size.
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t
 
-ctypedef fused bits_t:
-    uint8_t
-    uint16_t
-    uint32_t
-    uint64_t
+from cypix_ext.core.values cimport bits_t
 
 cdef enum:
     SIDE = 7
 
 BLOCK_SIDE = SIDE
+
+
+cdef inline bits_t ordered(bits_t bits, bits_t sign, bits_t magnitude) noexcept nogil:
+    # An unsigned number in the order of the value. Negative floats run backwards.
+    cdef bits_t is_negative = bits >> (8 * sizeof(bits_t) - 1)
+    return bits ^ sign ^ (magnitude & <bits_t>(0 - is_negative))
+
+
+def extremes(
+    const bits_t[:, :, :] values not None, const uint8_t[:, :, :] valid, str kind not None,
+    bits_t[::1] ends not None,
+):
+    """Copy the least and greatest valid value to `ends`, and return whether there are any.
+
+    `kind` is NumPy's letter for the values' own type. Columns are adjacent in memory.
+    """
+    cdef bits_t ones = ~(<bits_t>0), least = ones, greatest = 0, key, hidden
+    cdef bits_t sign = 0 if kind == "u" else ones ^ (ones >> 1)
+    cdef bits_t magnitude = ones >> 1 if kind == "f" else 0
+    cdef Py_ssize_t z, y, x, n = values.shape[2]
+    cdef const bits_t* row
+    cdef const uint8_t* flags
+    with nogil:
+        for z in range(values.shape[0]):
+            for y in range(values.shape[1]):
+                row = &values[z, y, 0]
+                if valid is None:
+                    for x in range(n):
+                        key = ordered(row[x], sign, magnitude)
+                        least, greatest = min(least, key), max(greatest, key)
+                    continue
+                flags = &valid[z, y, 0]
+                for x in range(n):
+                    key, hidden = ordered(row[x], sign, magnitude), <bits_t>flags[x] - 1
+                    least = min(least, <bits_t>(key | hidden))
+                    greatest = max(greatest, <bits_t>(key & ~hidden))
+    ends[0] = ordered(<bits_t>(least ^ sign), <bits_t>0, magnitude)
+    ends[1] = ordered(<bits_t>(greatest ^ sign), <bits_t>0, magnitude)
+    return least <= greatest
 
 
 def sample(

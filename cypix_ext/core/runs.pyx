@@ -1,18 +1,12 @@
 # Labelled regions as runs of pixels: rows of (plane, row, first column, end column).
 # Also built for AVX2.
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memchr, memcmp
 
 from cypix_ext.core.regions cimport Run
 from cypix_ext.core.scratch cimport reserve
-
-# Labels are only compared, so their bits stand for any type.
-ctypedef fused bits_t:
-    uint8_t
-    uint16_t
-    uint32_t
-    uint64_t
+from cypix_ext.core.values cimport bits_t
 
 
 cdef inline void mark_ends(const bits_t* labels, Py_ssize_t columns, uint8_t* ends) noexcept nogil:

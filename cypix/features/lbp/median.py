@@ -10,12 +10,12 @@ from cypix._core.types import Array
 from cypix_ext.lbp import median as kernels
 
 _RUN_BYTES = 1_024  # of each wire, so that those in use stay in the nearest cache
-_WIDER = {"i1": np.int16, "i4": np.int64, "u4": np.int64}
+_WIDER = {np.dtype("i1"): np.int16, np.dtype("i4"): np.int64, np.dtype("u4"): np.int64}
 
 
 def comparable(pixels: Array) -> Array:
     """A tile's pixels in one of the types that the kernels compare, with the same values."""
-    wider = _WIDER.get(pixels.dtype.str[1:])
+    wider = _WIDER.get(pixels.dtype)
     return pixels if wider is None else pixels.astype(wider, order="C")
 
 
