@@ -5,6 +5,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -75,7 +76,11 @@ def _columns(table: Table) -> dict[str, Array | Sequence[Any]]:
 
 
 def _cells(column: Array | Sequence[Any]) -> Iterable[Any]:
-    return map(_cell, column.tolist() if isinstance(column, np.ndarray) else column)
+    values = column.tolist() if isinstance(column, np.ndarray) else column
+    types = set(map(type, values))
+    if types <= {int, float}:
+        return [value if value == value else "" for value in values]
+    return map(cache(_cell) if types == {str} else _cell, values)  # text often repeats
 
 
 def _cell(value: Any) -> Any:
