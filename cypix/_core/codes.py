@@ -17,8 +17,6 @@ from cypix_ext.window import histograms as kernels
 MAX_SLIDING_BINS = 4_096
 MAX_GRID_VALUES = 2**22
 
-_LANES = 16  # as in cypix_ext/window/histograms.pyx
-
 
 class Codes(NamedTuple):
     """A code for each pixel of a tile's core.
@@ -173,21 +171,11 @@ def check_sliding(window: tuple[int, ...], reach: int, bins: int = 1) -> None:
 def slide(codes: Codes, window: tuple[int, ...], rows: Array, columns: Array, out: Array) -> None:
     """Fill `out[i, j]` with the shares in the window around (rows[i], columns[i, j]).
 
-    The positions are intp, in raster order.
+    The positions are intp, in raster order. No row of `columns` has one twice.
     """
     check_sliding(window, codes.reach, codes.bins)
-    cells = (codes.bins // _LANES + 1) * _LANES
-    kernels.slide(
-        codes.values,
-        codes.weights(),
-        window[0] // 2 - codes.reach,
-        window[1] // 2 - codes.reach,
-        rows,
-        columns,
-        np.zeros((codes.values.shape[1], cells), np.uint16),
-        np.empty(cells, np.int32),
-        out,
-    )
+    half_height, half_width = (side // 2 - codes.reach for side in window)
+    kernels.slide(codes.values, codes.weights(), half_height, half_width, rows, columns, out)
 
 
 def positions(core: Box, grown: Box) -> tuple[Array, Array]:

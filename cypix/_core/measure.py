@@ -16,7 +16,7 @@ from cypix._core.labelled import LabelledBand
 from cypix._core.threads import checkpoint, run, stages
 from cypix._core.tiles import Cost
 from cypix._core.types import Array, Points, Progress
-from cypix_ext.window import linear_scores
+from cypix_ext.window import histograms, linear_scores
 
 Planes = Sequence[Array] | Array  # an array over a tile's core for each column
 
@@ -76,7 +76,12 @@ class Measure:
 
     def of_windows_stacked(self, tile: Tile, out: Array) -> None:
         """`of_windows` into one float array, whose last axis runs over the columns."""
-        out[...] = np.moveaxis(self.planes(tile), 0, -1)
+        planes = self.planes(tile)
+        if planes.strides[0] == planes.itemsize:  # they are stacked already
+            out[...] = np.moveaxis(planes, 0, -1)
+            return
+        for each in np.ndindex(tile.shape[:-2]):
+            histograms.stack_planes(planes[:, *each], out[each])
 
     def planes(self, tile: Tile) -> Array:
         """`of_windows` as a new array of shape (columns, *tile.shape)."""

@@ -212,7 +212,10 @@ class Bank(Saved):
         """A row for each pixel, along a last axis."""
         axes = (*(PLANES, ROWS, COLUMNS)[-len(image.shape) :], self.width())
         output = Output(np.float64, axes, dimension=("feature", self.names()))
-        return map_pixels(image, self._fill_cube, output, self.cost(), **options)
+        # The measures take turns, and write straight into the result.
+        dense = one_after_another([measure.cost() for measure in self.measures])
+        cost = dense._replace(bytes=max(dense.bytes, self.sparse_cost().bytes))
+        return map_pixels(image, self._fill_cube, output, cost, **options)
 
     def _fill_cube(self, *tiles: Tile, out: list[Array]) -> None:
         for band, measure, span in self:

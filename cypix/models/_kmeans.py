@@ -29,12 +29,23 @@ def _seeds(points: Array, count: int, rng: "np.random.Generator") -> Array:
 
 def _settled(points: Array, centres: Array) -> tuple[float, Array]:
     """Lloyd's rounds. The number returned is the greater, the tighter the clusters."""
-    clusters = np.full(len(points), -1)
+    clusters, columns = np.full(len(points), -1), np.ascontiguousarray(points.T)
     for _ in range(_ROUNDS):
-        closeness = points @ centres.T - (centres**2).sum(axis=1) / 2
-        earlier, clusters = clusters, closeness.argmax(axis=1)
+        closeness = centres @ columns - (centres**2).sum(axis=1, keepdims=True) / 2
+        earlier, (greatest, clusters) = clusters, _greatest(closeness)
         if np.count_nonzero(clusters != earlier) <= len(points) // 1000:
             break
-        members = np.eye(len(centres))[np.unique(clusters)][:, clusters]
-        centres = members @ points / members.sum(axis=1, keepdims=True)
-    return float(closeness.max(axis=1).sum()), clusters
+        sizes = np.bincount(clusters)
+        members = clusters == sizes.nonzero()[0][:, None]
+        centres = members @ points / sizes[sizes > 0, None]
+    return float(greatest.sum()), clusters
+
+
+def _greatest(rows: Array) -> tuple[Array, Array]:
+    """Each column's greatest value and its first row. `argmax` is slow on such short columns."""
+    greatest = rows.max(axis=0)
+    first, is_later = np.zeros(len(greatest), np.intp), np.ones(len(greatest), bool)
+    for row in rows[:-1]:
+        is_later &= row < greatest
+        first += is_later
+    return greatest, first

@@ -27,6 +27,8 @@ MAX_CLUSTERS = 255
 _SAMPLED_PIXELS = 5_000
 _SHRINKAGE = 0.1
 
+_FindAxes = Callable[[Bank, Array, Array], Array]
+
 
 def cluster(
     image: ImageLike,
@@ -97,6 +99,7 @@ class _Split(NamedTuple):
     means: Array
     axes: Array  # a matrix, or a diagonal one's diagonal
     points: Array
+    partners: Array  # the features of each point's partner, or of none
     centres: Array  # the largest cluster first; a lone centre is there twice
 
 
@@ -121,36 +124,34 @@ class _Survey:
             raise ValueError(HUGE_VALUES)
         return values
 
-    def split(
-        self, features: Any, find_axes: Callable[[Bank, Array], Array], *, given: bool = False
-    ) -> _Split:
-        """k-means on `features`, along the axes that `find_axes(bank, centred rows)` gives."""
+    def split(self, features: Any, find_axes: _FindAxes, *, given: bool = False) -> _Split:
+        """k-means on `features`, along the axes of `find_axes(bank, centred rows, partners)`."""
         by_planes = len(self.image.shape) == 3 and not given
         bank = self.examples.settle(features, self.sample, "separate" if by_planes else None)
-        values, _ = defined_rows(self.rows(bank, self.sample.places))
+        # One pass over the image serves the sample and its partners.
+        places = self.sample.places
+        rows = self.rows(bank, places if given else np.concatenate([places, self.partners]))
+        (values, _), partners = defined_rows(rows[: len(places)]), rows[len(places) :]
         if not len(values):
             values = np.zeros((1, bank.width()))
         means = values.mean(axis=0)
         centred = values - means
-        axes = find_axes(bank, centred)
+        axes = find_axes(bank, centred, partners)
         points = centred * axes if axes.ndim == 1 else centred @ axes
         clusters = k_means(points, self.count)
         found, sizes = np.unique(clusters, return_counts=True)
         centres = [
             points[clusters == k].mean(axis=0) for k in found[np.argsort(-sizes, kind="stable")]
         ]
-        return _Split(
-            bank, means, axes, points, np.array(centres * 2 if len(centres) == 1 else centres)
-        )
+        at_least_two = np.array(centres * 2 if len(centres) == 1 else centres)
+        return _Split(bank, means, axes, points, partners, at_least_two)
 
     def plain_regions(self, progress: Progress) -> _Split | None:
         """A split by brightness alone, if that gives tight clusters which cover whole areas."""
         sides = [side for side in (1, 3, 7, 15) if side <= self.window]
         for split in run(lambda side: self.split(BoxMeans((side,)), _scaled), sides, 1, progress):
             own = _distances(split.points, split.centres)
-            partners = _distances(
-                (self.rows(split.bank, self.partners) - split.means) * split.axes, split.centres
-            )
+            partners = _distances((split.partners - split.means) * split.axes, split.centres)
             gaps = _distances(split.centres, split.centres)[np.triu_indices(len(split.centres), 1)]
             valid = np.isfinite(partners[:, 0])
             if len(split.centres) == self.count and len(own) == len(partners) and valid.any():
@@ -171,9 +172,9 @@ class _Survey:
         texture = Derivatives(self.window, oriented=2 if bands == 1 else 1)
         return self.split([texture, GrayLevels(self.window)], self._slowest)
 
-    def _slowest(self, bank: Bank, centred: Array) -> Array:
+    def _slowest(self, bank: Bank, centred: Array, partners: Array) -> Array:
         """The axes of greatest variance for their variance between partners."""
-        changes, _ = defined_rows(self.rows(bank, self.partners) - centred)
+        changes, _ = defined_rows(partners - centred)
         changes -= changes.sum(axis=0) / max(len(changes), 1)
         total = centred.T @ centred / len(centred)
         local = changes.T @ changes / max(2 * len(changes), 1)
@@ -186,7 +187,7 @@ class _Survey:
         return whitening.T @ vectors[:, -max(self.count - 1, 1) :]
 
 
-def _scaled(bank: Bank, centred: Array) -> Array:
+def _scaled(bank: Bank, centred: Array, partners: Array) -> Array:
     """For each column, the factor that gives its feature, over all bands, a variance of 1."""
     features = np.concatenate(
         [np.full(len(m.columns), i) for band in bank.measures for i, (m, _) in enumerate(band)]

@@ -11,8 +11,7 @@ def slide(
     half_width: int,
     rows: Array,
     columns: Array,
-    strips: Array,
-    window: Array,
     shares: Array,
 ) -> None: ...
+def stack_planes(planes: Array, stacked: Array) -> None: ...
 def split_into_planes(shares: Array, planes: Planes, top: int) -> None: ...
