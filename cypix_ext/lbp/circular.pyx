@@ -113,6 +113,22 @@ def reaches(const double[:, :] pixels not None, double size):
     return found > 0
 
 
+def are_whole(const double[:, :] pixels not None):
+    """Whether all pixels but NaN are whole numbers of 32 bits."""
+    cdef Py_ssize_t y, x
+    cdef const double* row
+    cdef double rounder = 3 * 2.0**51  # a sum with this has no fraction
+    cdef int64_t others = 0
+    with nogil:
+        for y in range(pixels.shape[0]):
+            row = &pixels[y, 0]
+            for x in range(pixels.shape[1]):
+                others += (fabs(row[x] + rounder - rounder - row[x]) > 0) | (fabs(row[x]) > 2.0**31)
+            if others:
+                break
+    return not others
+
+
 cdef Plane plane(array) except *:
     cdef const uint8_t[:, :] cells = array.view("u1")
     return Plane(<char*>&cells[0, 0], cells.strides[0], array.itemsize)

@@ -147,6 +147,13 @@ cdef inline sample_t tap(sample_t pixel, sample_t centre, bint has_gaps) noexcep
         return centre if has_gaps and pixel < 0 else pixel
 
 
+cdef inline sample_t if_invalid(sample_t pixel, sample_t weight) noexcept nogil:
+    if sample_t is double:
+        return weight if pixel != pixel else 0
+    else:
+        return weight & (pixel >> 31)
+
+
 cdef inline sample_t bit_if(sample_t above, sample_t below, sample_t bit) noexcept nogil:
     if sample_t is double:
         return bit if above >= below else 0
@@ -230,29 +237,35 @@ cdef inline Specialised between_pixels(
 
 cdef inline Specialised from_blends(
     const sample_t* centres, const sample_t** near, const sample_t** far, const sample_t* weights,
-    const sample_t* bits, Py_ssize_t n, kept_t* kept,
+    const sample_t* bits, Py_ssize_t n, bint has_gaps, kept_t* kept,
 ) noexcept nogil:
     # A point and its mirror image to the left share their two rows. These are blended with the
     # weights of an inner column and of an outer one, and each point adds up two blends, which
     # halves the multiplications.
-    cdef Py_ssize_t x, i, side, column = (near[0] - near[1]) // 2
+    #
+    # Only fixed point may have gaps. The weights of invalid pixels, which hold -1, are blended
+    # likewise, and go to the centre's value instead.
+    cdef Py_ssize_t x, i, side, at, column = (near[0] - near[1]) // 2
     cdef Py_ssize_t margin = (column + BLOCK // 2) & -(BLOCK // 2)  # which keeps the loads aligned
-    cdef sample_t[2][RUN + 2 * BLEND_REACH] inner, outer
-    cdef sample_t a, c
+    cdef sample_t[2][RUN + 2 * BLEND_REACH] inner, outer, inner_gaps, outer_gaps
+    cdef sample_t a, c, gaps
     cdef sample_t[4] above, below
     for x in range(n + 2 * margin):
         for i in range(2):
             a, c = near[2 * i][x - column - margin], far[2 * i][x - column - margin]
             inner[i][x] = weights[0] * a + weights[2] * c
             outer[i][x] = weights[1] * a + weights[3] * c
+            if has_gaps:
+                inner_gaps[i][x] = if_invalid(a, weights[0]) + if_invalid(c, weights[2])
+                outer_gaps[i][x] = if_invalid(a, weights[1]) + if_invalid(c, weights[3])
     for x in range(n):
         for i in range(4):
             side = -1 if i & 1 else 1
-            above[i] = (
-                inner[i >> 1][x + margin + side * column]
-                + outer[i >> 1][x + margin + side * column + side]
-            )
-            below[i] = scaled(centres[x])
+            at = x + margin + side * column
+            above[i], below[i] = inner[i >> 1][at] + outer[i >> 1][at + side], scaled(centres[x])
+            if has_gaps:
+                gaps = inner_gaps[i >> 1][at] + outer_gaps[i >> 1][at + side]
+                above[i] += gaps * (centres[x] + 1)
         keep(&above[0], &below[0], bits, x, kept)
 
 
@@ -294,10 +307,12 @@ cdef inline Specialised sample_quad(
         between_pixels(centres, near, far, &weights[0], &bits[0], n, True, True, kept)
     elif by_differences:
         between_pixels(centres, near, far, &weights[0], &bits[0], n, False, True, kept)
-    elif has_gaps or quad.columns[0] >= BLEND_REACH:
+    elif (has_gaps and sizeof(sample_t) == 8) or quad.columns[0] >= BLEND_REACH:
         between_pixels(centres, near, far, &weights[0], &bits[0], n, True, False, kept)
+    elif has_gaps:
+        from_blends(centres, near, far, &weights[0], &bits[0], n, True, kept)
     else:
-        from_blends(centres, near, far, &weights[0], &bits[0], n, kept)
+        from_blends(centres, near, far, &weights[0], &bits[0], n, False, kept)
 
 
 cdef inline void quad_samples(

@@ -57,6 +57,8 @@ def comparable_sources(tiles: Sequence[Tile]) -> list[Source]:
     if dtype == np.int8:
         return [each._replace(pixels=_unsigned(each.pixels)) for each in sources]
     if dtype.kind == "f":
+        if all(kernels.are_whole(tile.pixels) for tile in tiles):  # exact either way, and faster
+            return sources
         if any(map(_has_huge_floats, tiles)):
             sources = [_shrunk(each) for each in sources]
         return [each._replace(by_differences=True) for each in sources]
