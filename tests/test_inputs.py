@@ -171,3 +171,12 @@ def test_only_floats_that_are_not_finite_are_invalid(dtype, value):
         spoiled = image.copy()
         spoiled[1, column] = value
         assert np.argwhere(~cypix.features.Band(spoiled).read().valid).tolist() == [[1, column]]
+
+
+@pytest.mark.parametrize("halo", [(0, 0, 1), (1, 2, 3), (2, 3, 4), (3, 1, 9)])
+def test_a_mirrored_tile_is_padded_symmetrically(halo):
+    volume = np.arange(24).reshape(2, 3, 4)
+    tile = cypix.features.Band(volume, volume % 5).read().mirrored(*halo)
+    expected = np.pad(volume, np.transpose([halo, halo]), "symmetric")
+    np.testing.assert_array_equal(tile.pixels, expected)
+    np.testing.assert_array_equal(tile.valid, expected % 5 > 0)

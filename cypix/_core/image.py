@@ -93,11 +93,26 @@ class Tile(NamedTuple):
             return tile
         padded = tuple(slice(-before, None) for before, _ in lacking)
         return Tile(
-            np.ascontiguousarray(np.pad(pixels, lacking, "symmetric")),
-            None if valid is None else np.ascontiguousarray(np.pad(valid, lacking, "symmetric")),
+            _mirrored(pixels, lacking),
+            None if valid is None else _mirrored(valid, lacking),
             relative(core, padded),
             tuple(at + side.start for at, side in zip(origin, padded, strict=True)),
         )
+
+
+def _mirrored(array: Array, margins: Sequence[tuple[int, int]]) -> Array:
+    """`numpy.pad` by "symmetric", contiguous. That function takes much of a small image's time."""
+    if any(max(pair) > size for pair, size in zip(margins, array.shape, strict=True)):
+        return np.ascontiguousarray(np.pad(array, margins, "symmetric"))
+    box = [slice(pair[0], pair[0] + size) for pair, size in zip(margins, array.shape, strict=True)]
+    sides = [side.stop + after for side, (_, after) in zip(box, margins, strict=True)]
+    padded = np.empty(sides, array.dtype)
+    padded[*box] = array
+    for axis, (side, (before, after)) in enumerate(zip(box, margins, strict=True)):
+        along = padded.swapaxes(0, axis)
+        along[:before] = along[before : 2 * before][::-1]
+        along[side.stop :] = along[side.stop - after : side.stop][::-1]
+    return padded
 
 
 def as_volume(array: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from cypix._core.types import Array
 from cypix._saving.checks import expect, stored_array, stored_number
 from cypix._saving.saved import Saved
 from cypix.classifiers._table import batches
+from cypix_ext.classify import distances as kernels
 
 Blocks = Sequence[tuple[str, int, float]]
 
@@ -18,6 +20,7 @@ _KINDS = ("shares", "vector", "columns")
 _LARGEST = 2**15 - 1  # of a coordinate. Training rows stay within a quarter of it
 _FAMILIAR_SHARE = 0.99  # of the training points lie within the familiar distance of another
 _CACHED_CELLS = 2**17  # points are widened to float64 in pieces that stay in the cache
+_FEW_QUERIES = 6  # with more, a matrix product repays that widening
 
 
 class Block(NamedTuple):
@@ -88,7 +91,12 @@ class FeatureSpace(Saved):
 
     def squared_distances(self, queries: Array, points: Array) -> Array:
         """From each of a few queries to each point, in units of `unit_`."""
-        left, squares = queries.astype(np.float64), np.empty((len(queries), len(points)))
+        squares = np.empty((len(queries), len(points)))
+        if len(queries) <= _FEW_QUERIES:
+            rows_of = partial(np.require, requirements=["C", "A"])
+            kernels.squared_distances(rows_of(queries), rows_of(points), squares)
+            return squares / (self.unit_ * self.unit_)
+        left = queries.astype(np.float64)
         for rows in batches(len(points), points.shape[1], max(_CACHED_CELLS, left.size)):
             right = points[rows].astype(np.float64)
             squares[:, rows] = np.einsum("ij,ij->i", right, right) - 2 * (left @ right.T)

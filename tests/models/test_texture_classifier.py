@@ -8,6 +8,7 @@ from scipy import ndimage
 import cypix
 from cypix import TextureClassifier
 from cypix.classifiers import _kernel_ridge
+from cypix.classifiers._feature_space import FeatureSpace
 from cypix.features import CLBP, GLCM, LBP, LTP, MRELBP, RDM, Neighbors
 
 NAMES = ["brick", "grass", "gravel"]
@@ -418,3 +419,10 @@ def test_real_materials(data):
     names = [path.parent.name for path in paths]
     model = TextureClassifier().fit(images[:400], names[:400])
     assert model.score(images[400:], names[400:]) >= 0.97  # one split; the target is for five
+
+
+def test_a_few_queries_have_the_distances_of_many():
+    points = np.random.default_rng(0).integers(-32_767, 32_768, (20, 101), np.int16)
+    space = FeatureSpace([("vector", 101, 1.0)]).fit(points)
+    many = space.squared_distances(points, points)
+    np.testing.assert_array_equal(space.squared_distances(points[:2], points), many[:2])

@@ -178,3 +178,12 @@ def test_distances_refuse_what_is_no_pair_of_histograms():
         histogram_distance(np.ones((2, 3)), np.ones((4, 3)))
     with pytest.raises(ValueError, match="negative"):
         histogram_distance([1, -2], [1, 2], "hellinger")
+
+
+@pytest.mark.parametrize("bins", [1, 7, 8, 59, 256, 1001])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_distances_of_any_length_are_the_sums_of_their_terms(bins, dtype):
+    rng = np.random.default_rng(bins)
+    a, b = rng.random((3, 1, bins)).astype(dtype), rng.random((4, bins))
+    for metric, terms in ("manhattan", abs(a - b)), ("chi_square", (a - b) ** 2 / (a + b)):
+        np.testing.assert_allclose(histogram_distance(a, b, metric), terms.sum(axis=-1), 1e-13)

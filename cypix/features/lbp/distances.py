@@ -1,7 +1,8 @@
 """Distances between histograms."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,21 +10,17 @@ from cypix._core.checks import check_choice
 from cypix._core.image import loaded
 from cypix._core.inputs import as_array
 from cypix._core.types import Array, ImageLike
+from cypix_ext.classify import distances as kernels
 
-_BLOCK_VALUES = 2**16
+_BLOCK_VALUES = 2**20  # of the pairs of one call, which is then short enough for Ctrl-C
 
-
-def _chi_square(a: Array, b: Array) -> Array:
-    total = a + b
-    return ((a - b) * ((a - b) / np.where(total == 0, 1, total))).sum(axis=-1)
-
-
-_METRICS: dict[str, Callable[[Array, Array], Array]] = {
-    "euclidean": lambda a, b: np.sqrt(np.square(a - b).sum(axis=-1)),
-    "manhattan": lambda a, b: np.abs(a - b).sum(axis=-1),
-    "hellinger": lambda a, b: np.sqrt(np.square(np.sqrt(a) - np.sqrt(b)).sum(axis=-1) / 2),
-    "chi_square": _chi_square,
-    "intersection": lambda a, b: np.abs(a - b).sum(axis=-1) / 2 + np.abs((a - b).sum(axis=-1)) / 2,
+# Each metric, from a function that sums a term of the differences. Hellinger's is given roots.
+_METRICS: dict[str, Callable[[Callable[[str], Array]], Array]] = {
+    "euclidean": lambda total: np.sqrt(total("square")),
+    "manhattan": lambda total: total("magnitude"),
+    "hellinger": lambda total: np.sqrt(total("square") / 2),
+    "chi_square": lambda total: total("chi_square"),
+    "intersection": lambda total: total("magnitude") / 2 + np.abs(total("difference")) / 2,
 }
 
 
@@ -63,19 +60,27 @@ def histogram_distance(a: ImageLike, b: ImageLike, metric: str = "euclidean") ->
             f"a and b have shapes {pair[0].shape} and {pair[1].shape}, which do not broadcast: "
             "for all pairs of two tables, give a[:, None] and b"
         ) from None
-    pair = [np.broadcast_to(each, (1, *shape, bins)) for each in pair]
-    # In blocks, since all pairs of two tables times their bins would not fit in memory.
-    distances, block = np.empty(math.prod(shape)), _BLOCK_VALUES // bins + 1
+    tables = [each.reshape(-1, bins) for each in pair]
+    rows = [
+        np.broadcast_to(np.arange(len(table)).reshape(sides), shape).flat
+        for table, sides in zip(tables, (one, other), strict=True)
+    ]
+    distances, block = np.empty(math.prod(shape)), _BLOCK_VALUES // max(bins, 16) + 1
     with np.errstate(all="ignore"):
         for start in range(0, distances.size, block):
-            stop = min(start + block, distances.size)
-            at = np.unravel_index(np.arange(start, stop), (1, *shape))
-            rows = [np.ascontiguousarray(each[at], float) for each in pair]
-            distances[start:stop] = measure(*rows)
+            some = slice(start, start + block)
+            distances[some] = measure(partial(_sums, tables, [each[some] for each in rows]))
     return distances.reshape(shape) if shape else float(distances[0])
 
 
+def _sums(tables: Sequence[Array], rows: Sequence[Array], term: str) -> Array:
+    sums = np.empty(len(rows[0]))
+    kernels.sum_terms(tables[0], tables[1], rows[0], rows[1], term, sums)
+    return sums
+
+
 def _histograms(name: str, value: ImageLike, metric: str) -> Array:
+    """Checked histograms, as the kernel takes them."""
     array = loaded(as_array(name, value))
     if np.ma.isMA(array):
         array = np.ma.filled(array.astype(float), np.nan)
@@ -83,4 +88,8 @@ def _histograms(name: str, value: ImageLike, metric: str) -> Array:
         raise ValueError(f"{name} must have bins along its last axis, but has shape {array.shape}")
     if metric not in ("euclidean", "manhattan") and (array < 0).any():
         raise ValueError(f"the {metric} distance is for histograms, but {name} has negative values")
-    return np.asarray(array)
+    if metric == "hellinger":
+        array = np.sqrt(array.astype(np.float64))
+    return np.require(
+        array, np.float32 if array.dtype == np.float32 else np.float64, ["C", "A", "E"]
+    )

@@ -1,0 +1,6 @@
+from cypix._core.types import Array
+
+def sum_terms(
+    a: Array, b: Array, rows_of_a: Array, rows_of_b: Array, term: str, sums: Array
+) -> None: ...
+def squared_distances(queries: Array, points: Array, squares: Array) -> None: ...
