@@ -82,6 +82,7 @@ def test_a_full_disk_is_no_success(photo):
     write_geotiff("in.tif", photo)
     done = python(
         "import resource, sys, cypix.cli\n"
+        "sys.dont_write_bytecode = True\n"  # the limit would cut cached imports short
         "resource.setrlimit(resource.RLIMIT_FSIZE, (90_000, 90_000))\n"
         f"sys.exit(cypix.cli.main({MAP[3:]}))"
     )

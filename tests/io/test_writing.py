@@ -250,12 +250,12 @@ def test_a_file_without_write_bits_is_kept(tmp_path, name):
 
 @posix
 @pytest.mark.parametrize("name", WRITERS)
-def test_a_full_disk_names_the_output(tmp_path, name):
+def test_a_full_disk_names_the_output(tmp_path, name, monkeypatch):
     import resource
 
     (path := tmp_path / name).write_text("old")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    WRITERS["a.nii"](tmp_path / "imports.nii")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)  # the limit would cut cached imports short
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
     try:
         with pytest.raises(OSError, match=name) as caught:
@@ -263,7 +263,7 @@ def test_a_full_disk_names_the_output(tmp_path, name):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(path))
-    assert (names_in(tmp_path), path.read_text()) == ({name, "imports.nii"}, "old")
+    assert (names_in(tmp_path), path.read_text()) == ({name}, "old")
 
 
 @posix
