@@ -43,7 +43,7 @@ def read_picture(source: Source) -> Contents:
             pages = [_page(counts)]
         if image.format == "PNG" and image.mode != "P":
             # Pillow cuts 16-bit colour to 8 bits, and misses a transparent level under 8 bits.
-            is_deep = source.mapped()[_PNG_DEPTH] == 16
+            is_deep = source.mapped()[_PNG_DEPTH] == 16 and pages[0].dtype != np.uint16
             if count == 1 and (is_deep or "transparency" in image.info):
                 pages = [_page(imagecodecs.png_decode(source.mapped()))]
             elif is_deep and pages[0].dtype == np.uint8:

@@ -44,8 +44,8 @@ def _picture(result: Finished, workers: int) -> dict[str, Any]:
     """The arguments of `tifffile.imwrite` for bands of tiles, which are compressed on threads."""
     rows, columns = result.size
     is_float = result.dtype.kind == "f"
-    # Deflate takes four times as long as Zstandard on floats, which is longer than measuring them.
-    encode = imagecodecs.zstd_encode if is_float else imagecodecs.zlib_encode
+    # On floats, Deflate takes several times as long as Zstandard, and longer than measuring them.
+    encode = imagecodecs.zstd_encode if is_float else imagecodecs.deflate_encode
     options: dict[str, Any] = {
         "shape": (result.bands, rows, columns) if result.bands > 1 else (rows, columns),
         "planarconfig": "separate" if result.bands > 1 else None,

@@ -241,12 +241,17 @@ def _storage(bands: Sequence[Array], path: Path) -> tuple[np.dtype[Any], float |
     dtype = np.result_type(*{band.dtype for band in bands})
     if dtype.kind == "f":
         return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64), np.nan
-    numbers = {int(n) for band in bands for n in np.unique(np.ma.compressed(band)).tolist()}
+    numbers = {int(n) for band in bands for n in _distinct(np.ma.compressed(band)).tolist()}
     spare = any(map(np.ma.is_masked, bands))
     is_full = len(numbers) + spare > 256**dtype.itemsize
     if is_full or dtype.kind == "b" or dtype.itemsize > 4 or suffix_of(path) == ".png":
         dtype = narrowest(numbers, spare)
     return dtype.newbyteorder("="), unused_value(numbers, dtype)
+
+
+def _distinct(values: Array) -> Array:
+    """Labels come in long runs, so only the start of each is looked up."""
+    return np.union1d(values[:1], values[1:][values[1:] != values[:-1]])
 
 
 def _notes(
