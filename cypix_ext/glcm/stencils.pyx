@@ -154,6 +154,14 @@ cdef void count_pass(
     count_queues(task.stencils, <int>task.count, queues, queued)
 
 
+cdef void add_counts(const Stencil* stencil, Stencil* alike) noexcept nogil:
+    cdef const uint32_t* counts = stencil.counts
+    cdef uint32_t* sums = alike.counts
+    cdef Py_ssize_t k
+    for k in range(stencil.copies * stencil.cells):
+        sums[k] += counts[k]
+
+
 cdef void add_margin(
     const Stencil* stencil, Py_ssize_t side, Py_ssize_t first, Py_ssize_t second, int64_t* matrix
 ) noexcept nogil:
@@ -228,6 +236,9 @@ def count_tile(
         else:
             count_pass(&task, &levels[0, 0, 0], &levels.shape[0], <uint32_t*>queues)
     for s in range(task.count):
+        if s + 1 < task.count and plan.stencils[s].pairs == plan.stencils[s + 1].pairs:
+            add_counts(&task.stencils[s], &task.stencils[s + 1])  # its margins then serve both
+            continue
         for matrix, first, second in plan.stencils[s].pairs:
             with nogil:
                 add_margin(&task.stencils[s], side, first, second, &out[matrix, 0, 0])

@@ -8,6 +8,7 @@
 from libc.stdint cimport int32_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
+from cypix_ext.core.scratch cimport reserve
 from cypix_ext.ibsi.formulas cimport (
     ITEM_FEATURES, SUMS, FourLanes, LogTable, OneLane, SixteenLanes, add_cell, add_size,
     close_level, item_features, lanes_t,
@@ -34,6 +35,7 @@ cdef struct Window:
     int32_t* free_slots  # the next to be given out is at `level_count`
     int32_t* levels  # ascending; all that are in the window, and any that just left
     Py_ssize_t level_count, pixels
+    void* sums  # scratch. gcc would split a local array into scalars, and not vectorise them
 
 
 def measure_runs(
@@ -138,14 +140,14 @@ cdef inline void describe(
     cdef Py_ssize_t directions = 4 if directions_t is FourLanes else 13
     cdef Py_ssize_t matrices = 1 if lanes_t is OneLane else directions
     cdef Py_ssize_t i, k, length, longest = 0
-    cdef lanes_t[SUMS] sums
+    cdef lanes_t* sums = <lanes_t*>window.sums
     cdef lanes_t[ITEM_FEATURES] features
     cdef lanes_t pixels
     cdef int32_t[16] exactly
     cdef const uint16_t* at_least
     cdef bint longer
     cdef double total
-    memset(sums, 0, sizeof(sums))
+    memset(sums, 0, SUMS * sizeof(lanes_t))
     for i in range(window.level_count):
         at_least = window.table + window.slot_of[window.levels[i]] * window.depth * lanes
         length, longer = 0, True
@@ -222,6 +224,8 @@ def of_windows(
         window.lengths[k], window.room[k] = &lengths[k, 0, 0], &room[k, 0, 0]
     window.table, window.depth, window.slot_of = &table[0, 0, 0], table.shape[1], &slot_of[0]
     window.free_slots, window.levels = &lists[0, 0], &lists[1, 0]
+    cdef list owner = []
+    window.sums = reserve(owner, SUMS * sizeof(SixteenLanes))
     window.by_length, window.level_count, window.pixels = &by_length[0, 0], 0, 0
     with nogil:
         for k in range(lists.shape[1]):
