@@ -99,6 +99,7 @@ def test_box_sums(seed):
         *(BoxSum("first", power) for power in (3, 4) if bins < 1000),
         BoxSum("difference", Reciprocal(2.0**21)),
         BoxSum("sum", rng.integers(-(2**36), 2**36, 2 * bins), offsets[1:]),
+        *(BoxSum("sum", rng.integers(-(2**36), 2**36, 2 * bins)) for _ in range(seed % 5)),
     ]
     plan = WindowPlan(window, bins, [Matrix(offsets, sums), Matrix(offsets[:1], sums)])
     assert_as_cut_out(rng, plan, *random_tile(rng, bins, len(window)))
@@ -130,7 +131,7 @@ def test_every_method_of_counting_gives_the_same_bits(seed, monkeypatch):
     matrices = [Matrix(offsets, sums), Matrix(offsets[:1], sums)]
     tile = random_tile(rng, bins, len(window))
     methods, results = window_layout._methods, []
-    for wanted in ("walk", "marks", "lanes", "matches"):
+    for wanted in ("walk", "marks", "lanes", "matches", "columns"):
 
         def preferring(*arguments, wanted=wanted):
             return [(name != wanted, name, most) for _, name, most in methods(*arguments)]
@@ -142,6 +143,36 @@ def test_every_method_of_counting_gives_the_same_bits(seed, monkeypatch):
             np.testing.assert_array_equal(found, results[0], wanted)
         else:
             results.append(assert_as_cut_out(rng, plan, *tile))
+
+
+@pytest.mark.parametrize(
+    ("method", "window"),
+    [
+        ("matches", (1, 127)),
+        ("matches", (127, 1)),
+        ("columns", (15, 17)),
+        ("columns", (1, 255)),
+        ("lanes", (81, 201)),
+    ],
+)
+def test_methods_in_their_fullest_windows(method, window, monkeypatch):
+    # One cell holds every pair, and then whole rows move to the last cell or are scattered.
+    rng = np.random.default_rng(0)
+    levels = np.zeros((window[0] + 40, 600), np.uint8)
+    levels[-30:-20], levels[-20:] = 254, rng.integers(0, 255, (20, 600))
+    methods = window_layout._methods
+    sums = [Count("first", name) for name in ("squares", "entropy", "entropy_residual", "peak")]
+    tile = Tile(levels, None, (slice(0, len(levels), 1), slice(0, 600, 1)), (0, 0))
+
+    def sums_by(name):
+        monkeypatch.setattr(
+            window_layout, "_methods", lambda *a: [m for m in methods(*a) if m[1] == name]
+        )
+        return WindowPlan(window, 255, [Matrix([(0, 0)], sums)]).sums(tile, levels)
+
+    found = sums_by(method)
+    assert found[0, -1].max() == window[0] * window[1]
+    np.testing.assert_array_equal(found, sums_by("marks"))
 
 
 @pytest.mark.parametrize("key", ["cell", "symmetric_cell"])

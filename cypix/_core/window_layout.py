@@ -15,11 +15,13 @@ from cypix._core.types import Array
 from cypix_ext.window import scan as kernels
 
 _STRIP = 256  # windows across a strip, so that its sums stay in the cache
+_LIGHT_METHODS = ("matches", "columns")  # these keep so little that strips twice as wide are faster
 _LEAST_STRIP = 32
 _SUM_BYTES = 16_000_000  # with thousands of offsets, strips narrow to stay within this
 _COUNTER_BYTES = 48_000_000  # and with many cells, within this
 _LANES = 16  # counters in a vector
 _CACHE_BYTES = 1_000_000  # counters beyond this are often fetched from afar
+_MOST_BUNDLED_KEYS = 1024  # each offset has its own copy of a bundle of tables
 _MOST_NARROW_BINS = 256  # up to here, a pair's number can have 16 bits
 
 
@@ -70,12 +72,25 @@ class Matrix(NamedTuple):
     sums: Sequence[BoxSum | Count]
 
 
+class Term(NamedTuple):
+    """A box sum as the kernel takes it. Only a bundle of tables has several `rows` of sums.
+
+    `table` is by key, from -1 on, and then by row.
+    """
+
+    rows: tuple[int, ...]
+    kind: int
+    lane_bytes: int
+    scale: float = 0
+    table: Array | None = None
+
+
 class SumGroup(NamedTuple):
-    """Box sums of one offset and key. A term is (row, kind, bytes a lane, scale, table)."""
+    """The box sums of one offset and key."""
 
     offset: Offset
     key: int
-    terms: list[tuple[int, int, int, float, Array | None]]
+    terms: list[Term]
 
 
 class Counter(NamedTuple):
@@ -132,8 +147,8 @@ def lay_out(
     terms = sum(len(group.terms) for each in groups for group in each)
 
     # A strip is wide enough to repay the columns that it shares with the next.
-    columns = _STRIP * max(-(-window[2] // 48), min(step[2], 4))
-    columns = min(columns, _SUM_BYTES // (8 * (terms + sums * len(matrices))))
+    widening = max(-(-window[2] // 48), min(step[2], 4))
+    columns = min(_STRIP * max(widening, 2), _SUM_BYTES // (8 * (terms + sums * len(matrices))))
     room = _COUNTER_BYTES / max(sum(map(len, counters)), 1)
     nanoseconds = 0.4 * terms * window[0] * min(step[1], window[1]) * step[2] + sums * len(matrices)
     for each in counters:
@@ -141,9 +156,13 @@ def lay_out(
             time, method, most_columns = min(_methods(counter, window, step, room))
             each[k] = counter._replace(method=kernels.METHODS[method])
             nanoseconds, columns = nanoseconds + time, min(columns, most_columns)
+            if method not in _LIGHT_METHODS:
+                columns = min(columns, _STRIP * widening)
     for k, matrix in enumerate(matrices):
         counters[k] = [_with_terms(counter, matrix, step) for counter in counters[k]]
         groups[k] = _without(groups[k], {row for c in counters[k] for row, *_ in c.terms})
+        if step[1] == step[2] == 1:
+            groups[k] = [_bundled(group) for group in groups[k]]
     cells = max((counter.cells for each in counters for counter in each), default=0)
     return Layout(
         window,
@@ -170,25 +189,35 @@ def _sum_groups(matrix: Matrix, bins: int, window: Sequence[int]) -> list[SumGro
     boxed = [(row, each) for row, each in enumerate(matrix.sums, 1) if isinstance(each, BoxSum)]
     pairs = BoxSum(boxed[0][1].key if boxed else "first", 0)
     terms = defaultdict(list)
-    for row, (key, term, offsets) in [(0, pairs), *boxed]:
-        kind = _term_kind(term, 2 * bins - 1 if key == "sum" else bins, longest_edge(window))
+    for row, (key, asked, offsets) in [(0, pairs), *boxed]:
+        term = _term(row, asked, 2 * bins - 1 if key == "sum" else bins, longest_edge(window))
         for offset in _fitting(matrix.offsets if offsets is None else offsets, window):
             read = (_mirrored(offset), "first") if key == "second" else (offset, key)
-            terms[read].append((row, *kind))
+            terms[read].append(term)
     return [SumGroup(offset, kernels.KEYS[key], each) for (offset, key), each in terms.items()]
 
 
-def _term_kind(
-    term: int | Reciprocal | Array, keys: int, edge: int
-) -> tuple[int, int, float, Array | None]:
+def _term(row: int, term: int | Reciprocal | Array, keys: int, edge: int) -> Term:
     """Arithmetic in the narrowest lanes that hold the sum of `edge` terms, or else a table."""
     if isinstance(term, Reciprocal):
-        return kernels.RECIPROCAL, 4, term.scale, None
+        return Term((row,), kernels.RECIPROCAL, 4, term.scale)
     if isinstance(term, int):
         if (most := edge * (keys - 1) ** term) < (2**31 if term else 2**15):
-            return term, 2 if most < 2**15 and term <= 2 else 4, 0, None
+            return Term((row,), term, 2 if most < 2**15 and term <= 2 else 4)
         term = np.arange(keys, dtype=np.int64) ** term
-    return kernels.TABLE, 8, 0, np.concatenate([[0.0], term], dtype=np.float64)
+    return Term((row,), kernels.TABLE, 8, 0, np.concatenate([[0.0], term], dtype=float)[:, None])
+
+
+def _bundled(group: SumGroup) -> SumGroup:
+    """Join a group's tables in fours, as far as they go."""
+    size = kernels.TABLES_A_BUNDLE
+    terms = [term for term in group.terms if term.table is None]
+    tables = [term for term in group.terms if term.table is not None]
+    while len(tables) >= size and len(tables[0].table) <= _MOST_BUNDLED_KEYS:
+        rows, _, _, _, columns = zip(*tables[:size], strict=True)
+        terms.append(Term(sum(rows, ()), kernels.TABLE, 8 * size, 0, np.hstack(columns)))
+        del tables[:size]
+    return group._replace(terms=terms + tables)
 
 
 def _counters(matrix: Matrix, bins: int, window: Sequence[int]) -> list[Counter]:
@@ -235,7 +264,9 @@ def _digits(table: Array) -> list[list[int]]:
 
 
 def _without(groups: Sequence[SumGroup], rows: set[int]) -> list[SumGroup]:
-    return [each._replace(terms=[t for t in each.terms if t[0] not in rows]) for each in groups]
+    return [
+        each._replace(terms=[t for t in each.terms if t.rows[0] not in rows]) for each in groups
+    ]
 
 
 def _methods(
@@ -268,21 +299,35 @@ def _methods(
     counter_bytes = 1 if pairs <= kernels.MOST_BYTE_PAIRS and not peak else 2
     columns = int(room / (counter_bytes * cells)) - 2 * _LANES
     if pairs <= kernels.MOST_LANE_PAIRS and columns >= _LEAST_STRIP:
-        vectors = sum(depth * -(-width // _LANES) for depth, _, width in boxes)
         far = counter_bytes * cells * min(columns, _STRIP) > _CACHE_BYTES
-        look_ups = residual + (entropy or (squares and counter_bytes == 2))
-        time = (9 if far else 5) * vectors + 0.3 * counter_bytes * entering * look_ups
+        if counter_bytes == 1:
+            vectors = sum(depth * -(-width // _LANES) for depth, _, width in boxes)
+            time = (9 if far else 5) * vectors + 0.4 * entering * logs
+        else:
+            time = (0.5 if far else 0.15) * (entering + layers * _LANES)
+            time += 0.6 * entering * (residual + (entropy or squares))
         methods.append((time * area + peak * 0.08 * pairs * step[2], "lanes", columns))
 
     # A count must fit 15 bits, and each layer changes a difference of 7 bits by at most 2.
     fits = cells <= 1 + kernels.MOST_TALLIED_CELLS and pairs < 2**15 and layers < 2**6
-    plain = counter.key != kernels.KEYS["symmetric_cell"] and not (logs or peak)
-    if fits and plain and step[2] == 1:
+    plain = counter.key != kernels.KEYS["symmetric_cell"]
+    if fits and plain and not (logs or peak) and step[2] == 1:
         methods.append(((1.3 * layers + 1.5) * area + 2, "tallies", unlimited))
 
-    one_shape = len({box[1:] for box in boxes}) == 1
-    if pairs <= kernels.MOST_MATCHED_PAIRS and one_shape and not peak and cells <= 2**32:
+    if len({box[1:] for box in boxes}) > 1:  # the other methods need boxes of one shape
+        return methods
+    _, height, width = boxes[0]
+    if plain and cells <= kernels.MOST_COLUMN_CELLS and pairs <= kernels.MOST_COLUMN_PAIRS:
+        moving = 10 + 0.3 * layers * cells
+        reading = 30 + pairs / 3 + cells * (0.2 * width + squares + logs)
+        time = (moving * area + reading * step[2]) / kernels.BYTES_A_VECTOR
+        methods.append((time, "columns", unlimited))
+
+    if pairs <= kernels.MOST_MATCHED_PAIRS and cells <= 2**32:
         number_bytes = 1 if cells <= 2**8 else 2 if cells <= 2**16 else 4
-        time = 1.3 * layers * pairs * number_bytes + entering * (4 + logs * (4 + pairs / 10))
-        methods.append(((time / kernels.BYTES_A_VECTOR + 1) * area, "matches", unlimited))
+        unrolled = layers == 1 and height <= 7
+        comparing = layers * pairs * (number_bytes + (0 if unrolled else 0.5))
+        time = bool(squares or logs) * (comparing + 3 * entering) + peak * (comparing + pairs)
+        time += entering * logs * (3 + pairs / 20)
+        methods.append(((time / kernels.BYTES_A_VECTOR + 0.5) * area, "matches", unlimited))
     return methods

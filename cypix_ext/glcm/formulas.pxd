@@ -43,13 +43,22 @@ cdef inline double imc1(double hx, double hy, double hxy) noexcept nogil:
     return -bits / (hx if hx > hy else hy) if bits > 0 else 0
 
 
-cdef inline double imc2(double hx, double hy, double hxy) noexcept nogil:
-    # sqrt(1 - exp(-2 I)) without libm: a series at 1/1024 of the exponent, then ten doublings.
-    cdef double x = information(hx, hy, hxy) / 512, rise = 1
+cdef inline double imc2_by_series(double bits, int terms, int doublings) noexcept nogil:
+    # sqrt(1 - exp(-2 I)) without libm: a series at a fraction of the exponent, which then doubles.
+    cdef double x = bits / (1 << (doublings - 1)), rise = 1
     cdef int term
-    for term in range(8, 1, -1):
+    for term in range(terms, 1, -1):
         rise = 1 - rise * x * (1.0 / term)
     rise *= x
-    for _ in range(10):
+    for _ in range(doublings):
         rise *= 2 - rise
     return sqrt(rise)
+
+
+cdef inline double imc2(double hx, double hy, double hxy) noexcept nogil:
+    return imc2_by_series(information(hx, hy, hxy), 8, 10)
+
+
+cdef inline double short_imc2(double hx, double hy, double hxy) noexcept nogil:
+    # Within 4e-9 of `imc2`, relatively, which is enough for a float32 result.
+    return imc2_by_series(information(hx, hy, hxy), 5, 5)

@@ -5,8 +5,8 @@ from libc.math cimport floor, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
-from cypix_ext.window.hints cimport Specialised
-from cypix_ext.window.means cimport STRETCH, Row
+from cypix_ext.window.hints cimport Specialised, Unshared
+from cypix_ext.window.means cimport RUN, STRETCH, Row
 
 
 # In the order of SUM_NAMES in windows.pyx. D2 is the sum of |i - j|^2, and so on, with s = i + j.
@@ -82,8 +82,9 @@ cdef inline moment_t shifted(
     return m1 if order == 1 else m2 if order == 2 else m3 if order == 3 else m4 - c * m3
 
 
-cdef inline Specialised central_moment_by(
-    const Sums* s, Sum first, int order, bint rounded, double* out
+cdef inline Specialised central_moments_by(
+    const Sums* s, Sum first, int order, bint rounded, Unshared second, Unshared third,
+    Unshared fourth,
 ) noexcept nogil:
     # Raw moments would cancel, so they first move, in whole numbers, to the one nearest the mean.
     cdef Values spare[4]
@@ -111,23 +112,48 @@ cdef inline Specialised central_moment_by(
             m3 = restored(m3, shifted(c, w0, w1, w2, w3, w4, 3))
             m4 = restored(m4, shifted(c, w0, w1, w2, w3, w4, 4))
         mean = m1 * share[x]
-        out[x] = share[x] * (
-            m2 - mean * m1 if order == 2
-            else m3 - mean * (3 * m2 - 2 * mean * m1) if order == 3
-            else m4 - mean * (4 * m3 - mean * (6 * m2 - 3 * mean * m1))
-        )
+        second[x] = share[x] * (m2 - mean * m1)
+        if order > 2:
+            third[x] = share[x] * (m3 - mean * (3 * m2 - 2 * mean * m1))
+        if order > 3:
+            fourth[x] = share[x] * (m4 - mean * (4 * m3 - mean * (6 * m2 - 3 * mean * m1)))
 
 
-cdef inline void central_moment(const Sums* s, Sum first, int order, double* out) noexcept nogil:
-    # The second, third or fourth, from the sums of powers that start at `first`.
+cdef inline void central_moments(
+    const Sums* s, Sum first, int order, Unshared second, Unshared third, Unshared fourth
+) noexcept nogil:
+    # Those up to `order`, from the sums of powers that start at `first`.
     if s.sources[first + order - 1].limbs > 1:
-        central_moment_by(s, first, order, True, out)
+        central_moments_by(s, first, order, True, second, third, fourth)
     elif order == 2:
-        central_moment_by(s, first, 2, False, out)
+        central_moments_by(s, first, 2, False, second, third, fourth)
     elif order == 3:
-        central_moment_by(s, first, 3, False, out)
+        central_moments_by(s, first, 3, False, second, third, fourth)
     else:
-        central_moment_by(s, first, 4, False, out)
+        central_moments_by(s, first, 4, False, second, third, fourth)
+
+
+cdef inline void variance(const Sums* s, Sum first, double* out) noexcept nogil:
+    central_moments(s, first, 2, out, NULL, NULL)
+
+
+cdef inline Specialised add_products(
+    const double* sums, const double* share, double scale, Py_ssize_t count, Unshared total
+) noexcept nogil:
+    # So little is done for each window that the loop's own steps matter, and runs unroll it.
+    cdef Py_ssize_t x, start = 0
+    while start < count:
+        for x in range(RUN):
+            total[start + x] += sums[start + x] * share[start + x] * scale
+        start += RUN
+
+
+cdef inline void add_values(const Sums* s, const double* values, Unshared total) noexcept nogil:
+    cdef Py_ssize_t x, start = 0, count = s.row.count
+    while start < count:
+        for x in range(RUN):
+            total[start + x] += values[start + x]
+        start += RUN
 
 
 cdef inline void add_mean(
@@ -141,41 +167,35 @@ cdef inline void add_mean(
     cdef Py_ssize_t x
     scale *= s.sources[<int>name].unit
     if scale == 1 and plus == 0:
-        for x in range(s.row.count):
-            total[x] += sums[x] * share[x]
+        add_products(sums, share, 1, s.row.count, total)
     elif plus == 0:
-        for x in range(s.row.count):
-            total[x] += sums[x] * share[x] * scale
+        add_products(sums, share, scale, s.row.count, total)
     else:
         for x in range(s.row.count):
             total[x] += sums[x] * share[x] * scale + plus * present[x]
 
 
-cdef inline void add_level_mean(const Sums* s, Sum level, double* total) noexcept nogil:
-    add_mean(s, S1 if s.symmetric else level, 0.5 if s.symmetric else 1, s.origin, total)
-
-
 cdef inline void spreads(
-    const Sums* s, double* variance_i, double* sigmas, double* covariance
+    const Sums* s, const double* sum_variance, Unshared variance_i, Unshared sigmas,
+    Unshared covariance,
 ) noexcept nogil:
     # The variance of i, sigma_i sigma_j and the covariance, from the variance of i + j.
     cdef Py_ssize_t x
+    cdef Values spare
     cdef const double* squares
     cdef const double* share = s.row.share
     cdef double contrast
-    central_moment(s, S1, 2, covariance)
     if s.symmetric:
-        squares = sum_of(s, D2, sigmas)
+        squares = sum_of(s, D2, spare)
         for x in range(s.row.count):
             contrast = squares[x] * share[x]
-            variance_i[x] = (covariance[x] + contrast) / 4
-            covariance[x] = (covariance[x] - contrast) / 4
-        memcpy(sigmas, variance_i, s.row.count * sizeof(double))
+            variance_i[x] = sigmas[x] = (sum_variance[x] + contrast) / 4
+            covariance[x] = (sum_variance[x] - contrast) / 4
     else:
-        central_moment(s, I1, 2, variance_i)
-        central_moment(s, J1, 2, sigmas)
+        variance(s, I1, variance_i)
+        variance(s, J1, sigmas)
         for x in range(s.row.count):
-            covariance[x] = (covariance[x] - variance_i[x] - sigmas[x]) / 2
+            covariance[x] = (sum_variance[x] - variance_i[x] - sigmas[x]) / 2
             sigmas[x] = sqrt(variance_i[x] * sigmas[x])
 
 

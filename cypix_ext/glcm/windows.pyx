@@ -4,12 +4,13 @@
 
 from libc.string cimport memset
 
+from cypix_ext.core.scratch cimport reserve_zeros
 from cypix_ext.glcm cimport formulas as f
 from cypix_ext.glcm.sums cimport (
     CELL_ENTROPY, CELL_PEAK, CELL_SQUARES, D1, D2, DIFFERENCE_ENTROPY, EITHER_ENTROPY,
     FIRST_ENTROPY, HOMOGENEITY, HOMOGENEITY_NORM, I1, IDM, IDM_NORM, INVERSE_VARIANCE, J1, S1, S2,
-    SECOND_ENTROPY, SUM_ENTROPY, Source, Sums, Values, add_level_mean, add_mean, central_moment,
-    precise_entropy, spreads,
+    SECOND_ENTROPY, SUM_ENTROPY, Source, Sum, Sums, Values, add_mean, add_values,
+    central_moments, precise_entropy, spreads, sum_of, variance,
 )
 from cypix_ext.window.hints cimport Unshared
 from cypix_ext.window.means cimport Row, write_means
@@ -23,7 +24,17 @@ SUM_NAMES = (
 )
 
 
+# What several features are made from, for the windows of one `Row`.
+cdef struct Shared:
+    Values sum_variance, shade, prominence  # the central moments of i + j
+    Values variance, sigmas, covariance  # see `spreads`
+    Values first_entropy, second_entropy, cell_entropy
+
+
 cdef struct Request:
+    Shared* shared
+    int sum_order  # of the highest central moment of i + j that is needed, or 0
+    bint needs_spreads, needs_entropies
     Sums sums
     bint small  # doubles hold even the number of pairs times S2 exactly
     Py_ssize_t count
@@ -89,50 +100,67 @@ cdef inline bint is_usual(Py_ssize_t feature) noexcept nogil:
     return feature in (f.CONTRAST, f.ENERGY, f.CORRELATION, f.ENTROPY)
 
 
-cdef void evaluate(const Sums* s, Py_ssize_t feature, double* out) noexcept nogil:
-    # The features that are more than the mean of a term.
-    cdef Py_ssize_t x, count = s.row.count
-    cdef Values a, b, c
-    if feature == f.DIFFERENCE_VARIANCE:
-        central_moment(s, D1, 2, out)
-    elif feature == f.SUM_VARIANCE:
-        central_moment(s, S1, 2, out)
-    elif feature == f.CLUSTER_SHADE:
-        central_moment(s, S1, 3, out)
-    elif feature == f.CLUSTER_PROMINENCE:
-        central_moment(s, S1, 4, out)
-    elif feature == f.VARIANCE and not s.symmetric:
-        central_moment(s, I1, 2, out)
-    elif feature == f.VARIANCE:
-        spreads(s, out, a, b)
-    elif feature == f.CORRELATION:
-        spreads(s, a, b, c)
-        for x in range(count):
-            out[x] = f.within_one(f.correlation(c[x], b[x])) * s.row.present[x]
-    elif feature == f.AUTOCORRELATION:
-        spreads(s, a, b, c)
-        memset(a, 0, count * sizeof(double))
-        memset(b, 0, count * sizeof(double))
-        add_level_mean(s, I1, a)
-        add_level_mean(s, J1, b)
-        for x in range(count):
-            out[x] = c[x] + a[x] * b[x]
+cdef void find_shared(const Request* request) noexcept nogil:
+    cdef const Sums* s = &request.sums
+    cdef Shared* shared = request.shared
+    if request.sum_order:
+        central_moments(
+            s, S1, request.sum_order, shared.sum_variance, shared.shade, shared.prominence
+        )
+    if request.needs_spreads:
+        spreads(s, shared.sum_variance, shared.variance, shared.sigmas, shared.covariance)
+    if request.needs_entropies:
+        precise_entropy(s, CELL_ENTROPY, shared.cell_entropy)
+        precise_entropy(s, EITHER_ENTROPY if s.symmetric else FIRST_ENTROPY, shared.first_entropy)
+        if not s.symmetric:
+            precise_entropy(s, SECOND_ENTROPY, shared.second_entropy)
+
+
+cdef void add_variance(const Sums* s, Sum first, double* total) noexcept nogil:
+    cdef Values values
+    variance(s, first, values)
+    add_values(s, values, total)
+
+
+cdef void add_correlation(const Sums* s, const Shared* shared, double* total) noexcept nogil:
+    cdef const double* present = s.row.present
+    cdef Py_ssize_t x
+    for x in range(s.row.count):
+        total[x] += f.within_one(f.correlation(shared.covariance[x], shared.sigmas[x])) * present[x]
+
+
+cdef void add_autocorrelation(const Sums* s, const Shared* shared, double* total) noexcept nogil:
+    cdef Values spare[2]
+    cdef const double* first = sum_of(s, S1 if s.symmetric else I1, spare[0])
+    cdef const double* second = sum_of(s, S1 if s.symmetric else J1, spare[1])
+    cdef const double* share = s.row.share
+    cdef const double* present = s.row.present
+    cdef double scale = 0.5 if s.symmetric else 1, origin = s.origin, mean_i, mean_j
+    cdef Py_ssize_t x
+    for x in range(s.row.count):
+        mean_i = first[x] * share[x] * scale + origin * present[x]
+        mean_j = second[x] * share[x] * scale + origin * present[x]
+        total[x] += shared.covariance[x] + mean_i * mean_j
+
+
+cdef void add_information_measure(
+    const Sums* s, const Shared* shared, Py_ssize_t feature, double* total
+) noexcept nogil:
+    cdef const double* hx = &shared.first_entropy[0]
+    cdef const double* hy = hx if s.symmetric else &shared.second_entropy[0]
+    cdef const double* hxy = &shared.cell_entropy[0]
+    cdef Py_ssize_t x
+    if feature == f.IMC1:
+        for x in range(s.row.count):
+            total[x] += f.imc1(hx[x], hy[x], hxy[x])
     else:
-        precise_entropy(s, EITHER_ENTROPY if s.symmetric else FIRST_ENTROPY, a)
-        precise_entropy(s, EITHER_ENTROPY if s.symmetric else SECOND_ENTROPY, b)
-        precise_entropy(s, CELL_ENTROPY, c)
-        if feature == f.IMC1:
-            for x in range(count):
-                out[x] = f.imc1(a[x], b[x], c[x])
-        else:
-            for x in range(count):
-                out[x] = f.imc2(a[x], b[x], c[x])
+        for x in range(s.row.count):
+            total[x] += f.short_imc2(hx[x], hy[x], hxy[x])
 
 
 cdef void add_feature(const Request* request, Py_ssize_t feature, double* total) noexcept nogil:
     cdef const Sums* s = &request.sums
-    cdef Py_ssize_t x
-    cdef Values values
+    cdef const Shared* shared = request.shared
     if feature == f.CONTRAST:
         add_mean(s, D2, 1, 0, total)
     elif feature == f.DISSIMILARITY:
@@ -158,15 +186,29 @@ cdef void add_feature(const Request* request, Py_ssize_t feature, double* total)
     elif feature == f.SUM_AVERAGE:
         add_mean(s, S1, 1, 2 * s.origin, total)
     elif feature == f.MEAN:
-        add_level_mean(s, I1, total)
+        add_mean(s, S1 if s.symmetric else I1, 0.5 if s.symmetric else 1, s.origin, total)
     elif feature == f.ENERGY:
         add_energy(s, total)
     elif feature == f.CORRELATION and s.symmetric and request.small:
         add_symmetric_correlation(s, total)
+    elif feature == f.CORRELATION:
+        add_correlation(s, shared, total)
+    elif feature == f.AUTOCORRELATION:
+        add_autocorrelation(s, shared, total)
+    elif feature == f.DIFFERENCE_VARIANCE:
+        add_variance(s, D1, total)
+    elif feature == f.VARIANCE and not s.symmetric:
+        add_variance(s, I1, total)
+    elif feature == f.VARIANCE:
+        add_values(s, shared.variance, total)
+    elif feature == f.SUM_VARIANCE:
+        add_values(s, shared.sum_variance, total)
+    elif feature == f.CLUSTER_SHADE:
+        add_values(s, shared.shade, total)
+    elif feature == f.CLUSTER_PROMINENCE:
+        add_values(s, shared.prominence, total)
     else:
-        evaluate(s, feature, values)
-        for x in range(s.row.count):
-            total[x] += values[x]
+        add_information_measure(s, shared, feature, total)
 
 
 cdef void add_features(const Row* row, void* settings, double** totals) noexcept nogil:
@@ -174,6 +216,7 @@ cdef void add_features(const Row* row, void* settings, double** totals) noexcept
     cdef Py_ssize_t k
     cdef const Py_ssize_t* at = request.places
     request.sums.row = row
+    find_shared(request)
     if request.usual:
         add_usual(
             &request.sums, totals[at[<int>f.CONTRAST]], totals[at[<int>f.ENERGY]],
@@ -184,10 +227,28 @@ cdef void add_features(const Row* row, void* settings, double** totals) noexcept
             add_feature(request, request.features[k], totals[k])
 
 
+cdef int choose_shared(Request* request, features) except -1:
+    cdef bint symmetric = request.sums.symmetric
+    request.needs_entropies = f.IMC1 in features or f.IMC2 in features
+    request.needs_spreads = (
+        f.AUTOCORRELATION in features
+        or (f.VARIANCE in features and symmetric)
+        or (f.CORRELATION in features and not (symmetric and request.small))
+    )
+    if f.CLUSTER_PROMINENCE in features:
+        request.sum_order = 4
+    elif f.CLUSTER_SHADE in features:
+        request.sum_order = 3
+    elif f.SUM_VARIANCE in features or request.needs_spreads:
+        request.sum_order = 2
+    return 0
+
+
 def fill(scan, plan, planes):
     """Run a scan, and fill the planes of the features of a `_Scan`, as `write_means` describes."""
     cdef Request request
     cdef Py_ssize_t k, usual = 0
+    cdef list owner = []
     memset(&request, 0, sizeof(request))
     request.sums.symmetric, request.sums.origin = plan.symmetric, plan.origin
     request.small, request.count = plan.small, len(plan.features)
@@ -195,6 +256,8 @@ def fill(scan, plan, planes):
         request.features[k], request.places[feature] = feature, k
         usual += is_usual(feature)
     request.usual = usual == 4 and plan.symmetric and plan.small
+    request.shared = <Shared*>reserve_zeros(owner, sizeof(Shared))
+    choose_shared(&request, plan.features)
     for name, row, limbs, limb_bits, unit in plan.sources:
         k = SUM_NAMES.index(name)
         request.sums.sources[k] = Source(row, limbs, limb_bits, unit)

@@ -11,11 +11,13 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from cypix_ext.window.across cimport LANES, lane_t, sum_across
+from cypix_ext.window.bundles cimport add_bundles
 from cypix_ext.window.hints cimport Specialised
 from cypix_ext.window.strip cimport (
     DIFFERENCE, FIRST, SUM, Box, Key, Strip, allocate, columns_under, key_of, most_columns,
     padded_t, spend, whole_vectors,
 )
+from cypix_ext.window.vectors cimport BUNDLE
 
 
 # The term of a pair whose key is k: k to the power 0 to 4, `scale / (1 + k)`, or `table[k]`.
@@ -31,11 +33,12 @@ cdef enum Update:
 cdef struct BoxSum:
     Term term
     bint counts_pairs
+    bint bundled  # the table has four terms for each key, and each has totals of its own
     float scale
-    const double* table  # with 0 at index -1
-    Py_ssize_t lane_bytes  # ONE needs 2 and TABLE 8; other terms 4, or 2 for powers to the second
+    const double* table  # with zeros for the key -1
+    Py_ssize_t lane_bytes  # ONE needs 2, each table 8; other terms 4, or 2 for powers up to 2
     void* columns
-    double* totals
+    double* totals[BUNDLE]
 
 
 # The sums that read the same key from the pairs of the same offset.
@@ -59,8 +62,8 @@ cdef inline BoxScratch box_scratch(Strip* strip) except *:
     scratch.pitch = whole_vectors(most_columns(strip), LANES)
     scratch.entering = allocate(strip, strip.depth * scratch.pitch, sizeof(int32_t))
     scratch.leaving = allocate(strip, strip.depth * scratch.pitch, sizeof(int32_t))
-    scratch.changes = allocate(strip, scratch.pitch, sizeof(double))
-    scratch.across = allocate(strip, scratch.pitch, sizeof(double))
+    scratch.changes = allocate(strip, BUNDLE * scratch.pitch, sizeof(double))
+    scratch.across = allocate(strip, BUNDLE * scratch.pitch, sizeof(double))
     return scratch
 
 
@@ -104,20 +107,35 @@ cdef inline int32_t term_of(padded_t key, Term term, float scale) noexcept nogil
     return k * k if term == SQUARE else k * k * k if term == CUBE else (k * k) * (k * k)
 
 
+cdef inline Specialised look_up_changes(
+    const double* table, Py_ssize_t tables, const padded_t* entering, const padded_t* leaving,
+    Py_ssize_t count, Update update, double* out,
+) noexcept nogil:
+    # Each step makes four changes: a bundle for one pair, or those of one table for four pairs.
+    cdef Py_ssize_t k, pair, term, pairs = BUNDLE // tables
+    cdef double changes[BUNDLE]
+    for _ in range(whole_vectors(count, LANES) // pairs):
+        for k in range(BUNDLE):
+            pair, term = k // tables, k % tables
+            changes[k] = table[entering[pair] * tables + term]
+            changes[k] -= 0 if update == ADD_ENTERING else table[leaving[pair] * tables + term]
+        for k in range(BUNDLE):
+            out[k] = changes[k] if update == SET_CHANGE else out[k] + changes[k]
+        entering += pairs
+        leaving += pairs
+        out += BUNDLE
+
+
 cdef inline Specialised change_by(
     const BoxSum* s, Term term, const padded_t* entering, const padded_t* leaving,
     Py_ssize_t count, Update update, lane_t* out,
 ) noexcept nogil:
     cdef Py_ssize_t x
     cdef float scale = s.scale
-    cdef const double* table = s.table
     cdef lane_t change
     for x in range(whole_vectors(count, LANES)):
-        if lane_t is double:
-            change = table[entering[x]] - (0 if update == ADD_ENTERING else table[leaving[x]])
-        else:
-            change = term_of(entering[x], term, scale)
-            change -= 0 if update == ADD_ENTERING else term_of(leaving[x], term, scale)
+        change = term_of(entering[x], term, scale)
+        change -= 0 if update == ADD_ENTERING else term_of(leaving[x], term, scale)
         out[x] = change if update == SET_CHANGE else out[x] + change
 
 
@@ -126,7 +144,10 @@ cdef inline Specialised change_row(
     Update update, lane_t* out,
 ) noexcept nogil:
     if lane_t is double:
-        change_by(s, TABLE, entering, leaving, count, update, out)
+        if s.bundled:
+            look_up_changes(s.table, BUNDLE, entering, leaving, count, update, out)
+        else:
+            look_up_changes(s.table, 1, entering, leaving, count, update, out)
     elif s.term == LINEAR:
         change_by(s, LINEAR, entering, leaving, count, update, out)
     elif s.term == SQUARE:
@@ -174,10 +195,14 @@ cdef inline bint slide_sum(
     # Move one sum down a row, and say whether it may have changed.
     cdef Py_ssize_t x, count = columns_under(strip, group.box.width)
     cdef lane_t* across = <lane_t*>scratch.across
-    cdef double* totals = s.totals
+    cdef double* totals = s.totals[0]
     change_planes(s, scratch, entering, group.box.depth, count, SET_CHANGE, changes)
     if s.counts_pairs and not any_change(changes, count):
         return False
+    if lane_t is double:
+        if s.bundled:
+            add_bundles(changes, group.box.width, strip.windows, across, s.totals)
+            return True
     sum_across(changes, group.box.width, strip.windows, across)
     for x in range(whole_vectors(strip.windows, LANES)):
         if lane_t is uint16_t:
@@ -242,6 +267,13 @@ cdef inline void add_columns(
         totals[window] += across[window * step]
 
 
+cdef inline void clear_totals(const BoxSums* group, Py_ssize_t windows) noexcept nogil:
+    cdef Py_ssize_t k, n
+    for k in range(group.count):
+        for n in range(BUNDLE if group.sums[k].bundled else 1):
+            memset(group.sums[k].totals[n], 0, windows * sizeof(double))
+
+
 cdef inline int sum_down_columns(
     Strip* strip, const BoxSums* group, Py_ssize_t top, BoxScratch* scratch, padded_t* entering
 ) except -1 nogil:
@@ -269,9 +301,13 @@ cdef inline int sum_down_columns(
     for k in range(group.count):
         s = &group.sums[k]
         if s.lane_bytes == 2:
-            add_columns(strip, group, <uint16_t*>s.columns, scratch, s.totals)
+            add_columns(strip, group, <uint16_t*>s.columns, scratch, s.totals[0])
         elif s.lane_bytes == 4:
-            add_columns(strip, group, <uint32_t*>s.columns, scratch, s.totals)
+            add_columns(strip, group, <uint32_t*>s.columns, scratch, s.totals[0])
+        elif s.bundled:
+            add_bundles(
+                <double*>s.columns, box.width, strip.windows, <double*>scratch.across, s.totals
+            )
         else:
-            add_columns(strip, group, <double*>s.columns, scratch, s.totals)
+            add_columns(strip, group, <double*>s.columns, scratch, s.totals[0])
     return 0

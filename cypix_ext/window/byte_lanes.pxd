@@ -6,7 +6,7 @@
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from cypix_ext.window.across cimport sum_across
-from cypix_ext.window.counts cimport LOG_BITS, Counts
+from cypix_ext.window.counts cimport LOG_BITS, Counts, log_unit
 from cypix_ext.window.hints cimport Specialised, prefetch
 from cypix_ext.window.strip cimport Strip, allocate, whole_vectors
 from cypix_ext.window.vectors cimport (
@@ -183,4 +183,4 @@ cdef inline void add_byte_changes(
                 logs[x] = 0 if part else weights[x] * (1 << LOG_BITS)
             look_up_bytes(b, b.gains[part], width, windows)
             for x in range(windows):
-                totals[x] += logs[x]
+                totals[x] += logs[x] * log_unit(part)

@@ -3,9 +3,10 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from cypix_ext.window.columns cimport move_columns, open_columns, read_columns, restart_columns
 from cypix_ext.window.counts cimport (
-    LANES, LOG_BITS, MARKS, MATCHES, RESIDUAL_BITS, TABLED_COUNTS, TALLIES, WALK, CountedTerm,
-    Counts, n_log_n,
+    COLUMNS, LANES, LOG_BITS, MARKS, MATCHES, TABLED_COUNTS, TALLIES, WALK,
+    CountedTerm, Counts, log_unit, n_log_n,
 )
 from cypix_ext.window.lanes cimport finish_lanes, move_lanes, open_lanes
 from cypix_ext.window.marks cimport move_marks, open_marks, read_marks, restart_marks
@@ -27,7 +28,7 @@ cdef struct Counter:
     double* rows[<int>STATISTICS]  # or NULL
     Py_ssize_t spacing  # of the windows in the method's results: some methods cannot skip any
     Py_ssize_t ends  # how many items each of the matrix's pairs gives
-    double* flat_logs[2]  # `logs` plus N * entropy, which depends on the number of pairs alone
+    double* flat_logs[2]  # N * entropy less `logs`, which depends on the number of pairs alone
 
 
 cdef inline int open_counter(
@@ -46,10 +47,10 @@ cdef inline int open_counter(
     for k, offset in enumerate(plan.offsets):
         counts.boxes[k] = box_of(strip, offset)
     counts.tables[0], counts.tables[1] = tables, tables + TABLED_COUNTS
-    counter.spacing = strip.step_x if counts.method in (MATCHES, LANES) else 1
+    counter.spacing = strip.step_x if counts.method in (MATCHES, COLUMNS, LANES) else 1
     for k in range(<Py_ssize_t>STATISTICS):
         results[k], logs = counter.rows[k], k in (ENTROPY, ENTROPY_RESIDUAL)
-        if results[k] and (logs or counter.spacing > 1):
+        if results[k] and counter.spacing > 1:
             results[k] = <double*>allocate(strip, most_columns(strip), sizeof(double))
         if results[k] and logs:
             counter.flat_logs[k - ENTROPY] = <double*>allocate(
@@ -59,6 +60,8 @@ cdef inline int open_counter(
     counts.logs[0], counts.logs[1] = results[<int>ENTROPY], results[<int>ENTROPY_RESIDUAL]
     if counts.method == MATCHES:
         counts.state = open_matches(strip, counts)
+    elif counts.method == COLUMNS:
+        counts.state = open_columns(strip, counts)
     elif counts.method == LANES:
         counts.state = open_lanes(strip, counts, tables + 2 * TABLED_COUNTS)
     elif counts.method == MARKS:
@@ -89,6 +92,9 @@ cdef inline void restart(const Strip* strip, Counts* counts) noexcept nogil:
     if counts.method == MARKS:
         restart_marks(strip, counts)
         return
+    if counts.method == COLUMNS:
+        restart_columns(counts)
+        return
     if counts.method == TALLIES:
         restart_tallies(strip, counts)
     if counts.method == MATCHES:
@@ -116,12 +122,18 @@ cdef inline int move_counts(
             move_marks(strip, counts, y, first, numbers)
         elif counts.method == TALLIES:
             move_tallies(strip, counts, y, first, numbers)
-        elif y + counts.boxes[0].height > first:
+        elif y + counts.boxes[0].height <= first:
+            continue
+        elif counts.method == COLUMNS:
+            move_columns(strip, counts, y, numbers)
+        else:
             move_matches(strip, counts, y, numbers)
     if counts.method == MARKS:
         read_marks(strip, counts)
     elif counts.method == TALLIES:
         read_tallies(strip, counts)
+    elif counts.method == COLUMNS:
+        read_columns(strip, counts)
     elif counts.method == LANES:
         finish_lanes(strip, counts, top)
     return 0
@@ -133,33 +145,44 @@ cdef inline void find_flat_logs(
     # N H = N log N - sum of n log n. A symmetric matrix splits each cell off its diagonal in two,
     # which adds a bit for each such pair; the weights in `logs` allow for that.
     cdef Py_ssize_t x, part
-    cdef int64_t n, bits = 2 if counter.counts.diagonal else 1
+    cdef int64_t n, logs, bits = 2 if counter.counts.diagonal else 1
     cdef double* flat
     for part in range(2):
         flat = counter.flat_logs[part]
         for x in range(windows if flat else 0):
             n = counter.ends * <int64_t>pairs[x]
-            flat[x] = n_log_n(&counter.counts, n, part) + (0 if part else bits * n << LOG_BITS)
+            logs = n_log_n(&counter.counts, n, part) + (0 if part else bits * n << LOG_BITS)
+            flat[x] = -logs * log_unit(part)
 
 
-cdef inline void write_rows(Counter* counter, Py_ssize_t windows) noexcept nogil:
-    cdef const Counts* counts = &counter.counts
-    cdef Py_ssize_t x, part, spacing = counter.spacing
-    cdef const double* logs
+cdef inline void add_flat_logs(Counter* counter, Py_ssize_t windows, double sign) noexcept nogil:
+    cdef Py_ssize_t x, part
     cdef const double* flat
-    cdef double* out
-    cdef double unit
+    cdef double* row
     for part in range(2):
-        logs, flat, out = counts.logs[part], counter.flat_logs[part], counter.rows[ENTROPY + part]
-        unit = 1.0 / (1LL << RESIDUAL_BITS if part else 1LL << LOG_BITS)
-        if out and spacing == 1:
-            for x in range(windows):
-                out[x] = (flat[x] - logs[x]) * unit
-        elif out:
-            for x in range(windows):
-                out[x] = (flat[x] - logs[x * spacing]) * unit
-    for x in range(windows if spacing > 1 else 0):
-        if counts.squares:
-            counter.rows[<int>SQUARES][x] = counts.squares[x * spacing]
-        if counts.peaks:
-            counter.rows[<int>PEAK][x] = counts.peaks[x * spacing]
+        flat, row = counter.flat_logs[part], counter.rows[ENTROPY + part]
+        for x in range(windows if row else 0):
+            row[x] += sign * flat[x]
+
+
+cdef inline void finish_rows(
+    const Strip* strip, Counter* counter, const double* pairs, bint recounted
+) noexcept nogil:
+    # Turn the method's results into the counter's rows. Unless windows are skipped they are the
+    # same memory, and a method that only adds changes to them leaves the flat logs in place.
+    cdef const Counts* counts = &counter.counts
+    cdef const double* results[<int>STATISTICS]
+    cdef Py_ssize_t k, x, spacing = counter.spacing
+    cdef bint adds_changes = counts.method in (MATCHES, LANES)
+    cdef bint has_flat_logs = adds_changes and spacing == 1 and not strip.afresh
+    if has_flat_logs and not recounted:
+        return
+    if has_flat_logs:
+        add_flat_logs(counter, strip.windows, -1)
+    if recounted:
+        find_flat_logs(counter, pairs, strip.windows)
+    results[:] = [counts.squares, counts.logs[0], counts.logs[1], counts.peaks]
+    for k in range(<Py_ssize_t>STATISTICS):
+        for x in range(strip.windows if results[k] and spacing > 1 else 0):
+            counter.rows[k][x] = results[k][x * spacing]
+    add_flat_logs(counter, strip.windows, 1)

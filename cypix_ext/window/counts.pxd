@@ -1,13 +1,15 @@
 # Running counts: for each window, statistics of the histogram of its pairs' numbers.
 #
-# Five methods give the same whole numbers, each fastest somewhere; see the folder's note. A cell
+# Six methods give the same whole numbers, each fastest somewhere; see the folder's note. A cell
 # has a weight: 2 on the diagonal of a symmetric matrix, where a pair is its own mirror image, and
 # otherwise 1. With n pairs in a cell, a method finds for each window
 #
 #   squares     the sum of weight * n^2
-#   logs[0]     the sum of n log2 n + weight * n, in units of 2^-LOG_BITS
-#   logs[1]     the sum of what rounding left out of each n log2 n, in units of 2^-RESIDUAL_BITS
+#   logs[0]     the sum of -(n log2 n + weight * n), each term rounded to LOG_BITS binary places
+#   logs[1]     the sum of what that rounding left out, to RESIDUAL_BITS places
 #   peaks       the greatest weight * n
+#
+# Methods sum the logs as whole numbers, of which 1 stands for `log_unit`.
 
 from libc.math cimport floor
 from libc.stdint cimport int16_t, int64_t, uint32_t
@@ -24,7 +26,7 @@ cdef enum:
 
 
 cdef enum Method:
-    MATCHES, LANES, MARKS, WALK, TALLIES
+    MATCHES, LANES, MARKS, WALK, TALLIES, COLUMNS
 
 
 # One 15-bit digit of a box sum that is read from the whole histogram, which only TALLIES keeps.
@@ -59,6 +61,10 @@ cdef inline int64_t rounded_log(int64_t n, Py_ssize_t part) noexcept nogil:
     if part == 0:
         return <int64_t>whole
     return <int64_t>floor((exact - whole) * (1 << (RESIDUAL_BITS - LOG_BITS)) + 0.5)
+
+
+cdef inline double log_unit(Py_ssize_t part) noexcept nogil:
+    return -1.0 / (1LL << RESIDUAL_BITS if part else 1LL << LOG_BITS)
 
 
 cdef inline int64_t n_log_n(const Counts* counts, int64_t n, Py_ssize_t part) noexcept nogil:

@@ -4,23 +4,24 @@
 # neighbouring windows, so one vector addition counts it in sixteen of them. The counts that it
 # finds there say how each window's sums change, through one table.
 #
-# Counters do not start at 0, but at their cell's section of that table. Windows of up to 255 pairs
-# have counters of a byte instead: see byte_lanes.pxd.
+# Counters of 16 bits (word_lanes.pxd) do not start at 0, but at their cell's section of that table.
+# Windows of up to 255 pairs have counters of a byte instead (byte_lanes.pxd).
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from cypix_ext.window.byte_lanes cimport (
     BYTE_GAINS, MOST_BYTE_PAIRS, ByteLanes, add_byte_changes, exchange_bytes, open_byte_lanes,
 )
 from cypix_ext.window.counts cimport LOG_BITS, TABLED_COUNTS, Counts
-from cypix_ext.window.hints cimport Specialised, prefetch
 from cypix_ext.window.strip cimport (
-    Box, Strip, allocate, columns_under, most_columns, number_row, number_t, spend, whole_vectors,
+    Box, Strip, allocate, borrow, columns_under, most_columns, number_row, number_t, spend,
+    whole_vectors,
 )
 from cypix_ext.window.vectors cimport (
     Words, words_add, words_load, words_max, words_signed_max, words_store,
 )
+from cypix_ext.window.word_lanes cimport MOST_EXCHANGED, WordLanes, exchange_words
 
 cdef enum:
     LANES = 16
@@ -37,18 +38,14 @@ ctypedef uint16_t[LANES] Vector
 
 
 cdef struct Lanes:
-    bint in_bytes  # then `bytes` has the counters, in place of the next three
+    bint in_bytes
     ByteLanes bytes
-    uint16_t* counters  # `pitch` for each cell
-    const int64_t* gains[2]
-    bint prefetches
-    Py_ssize_t pitch
+    WordLanes words
+    Py_ssize_t pitch  # of the counters, from one cell to the next
     # Where the counters of each pair's cell start. Each plane of each box has a ring of rows.
     uint32_t* places
     uint32_t* no_pairs
     Py_ssize_t row_pitch
-    Vector* found  # by pair: the counts that the entering one found, and the leaving one left
-    int64_t* changes
     uint16_t* highest
 
 
@@ -71,110 +68,23 @@ cdef inline void* open_lanes(Strip* strip, const Counts* counts, const int64_t* 
     lanes.row_pitch = whole_vectors(columns, 32)
     lanes.no_pairs = <uint32_t*>allocate(strip, (1 + rows) * lanes.row_pitch, sizeof(uint32_t))
     lanes.places = lanes.no_pairs + lanes.row_pitch
-    lanes.prefetches = counts.cells * lanes.pitch > CACHED_COUNTERS
+    lanes.bytes.prefetches = lanes.words.prefetches = counts.cells * lanes.pitch > CACHED_COUNTERS
     lanes.in_bytes = counts.pairs <= MOST_BYTE_PAIRS and not counts.peaks
     if lanes.in_bytes:
         lanes.bytes.counters = <uint8_t*>allocate(strip, counts.cells * lanes.pitch, 1)
         lanes.bytes.gains[0] = <const int32_t*>(gains + 2 * GAINS)
         lanes.bytes.gains[1] = lanes.bytes.gains[0] + BYTE_GAINS
-        lanes.bytes.prefetches = lanes.prefetches
         open_byte_lanes(&lanes.bytes, strip, lanes.pitch)
         return lanes
-    lanes.counters = <uint16_t*>allocate(strip, counts.cells * lanes.pitch, sizeof(uint16_t))
+    lanes.words.counters = <uint16_t*>allocate(strip, counts.cells * lanes.pitch, 2)
     for cell in range(counts.diagonal + 1):
         for x in range(lanes.pitch):
-            lanes.counters[cell * lanes.pitch + x] = DIAGONAL if cell else GAINS - 1
-    lanes.gains[0], lanes.gains[1] = gains, gains + GAINS
-    lanes.found = <Vector*>allocate(strip, lanes.pitch, 2 * sizeof(Vector))
-    lanes.changes = <int64_t*>allocate(strip, columns, sizeof(int64_t))
+            lanes.words.counters[cell * lanes.pitch + x] = DIAGONAL if cell else GAINS - 1
+    lanes.words.gains[0], lanes.words.gains[1] = gains, gains + GAINS
+    lanes.words.changes[0] = <int64_t*>borrow(strip, 2 * columns * sizeof(int64_t))
+    lanes.words.changes[1] = lanes.words.changes[0] + columns
     lanes.highest = <uint16_t*>allocate(strip, 2 * lanes.pitch, sizeof(uint16_t))
     return lanes
-
-
-cdef inline void exchange(
-    const Lanes* lanes, const uint32_t* entering, const uint32_t* leaving, Py_ssize_t width,
-    Py_ssize_t windows,
-) noexcept nogil:
-    # Exchange `width` columns of each window. Lane k of the pair x belongs to the window
-    # x + k - (width - 1).
-    cdef Py_ssize_t x, phase, count = windows + width - 1
-    cdef uint16_t* counters = lanes.counters + LANES - (width - 1)
-    cdef Vector* found = lanes.found
-    cdef bint prefetches = lanes.prefetches
-    cdef Vector ones, minus_ones
-    for x in range(LANES):
-        ones[x], minus_ones[x] = x < width, -(x < width)
-    cdef Words counts, up = words_load(ones), down = words_load(minus_ones)
-    cdef uint16_t* cell
-    # Every sixteenth pair in turn, since a load stalls if it partly overlaps a recent store.
-    for phase in range(LANES):
-        x = phase
-        while x < count:
-            if prefetches and x + 1 < count:
-                prefetch(counters + entering[x + 1] + x + 1)
-                prefetch(counters + entering[x + 1] + x + LANES)
-                prefetch(counters + leaving[x + 1] + x + 1)
-                prefetch(counters + leaving[x + 1] + x + LANES)
-            cell = counters + leaving[x] + x
-            counts = words_add(words_load(cell), down)
-            words_store(cell, counts)
-            words_store(found[2 * x + 1], counts)
-            cell = counters + entering[x] + x
-            counts = words_load(cell)
-            words_store(cell, words_add(counts, up))
-            words_store(found[2 * x], counts)
-            x += LANES
-
-
-cdef inline Specialised look_up_by(
-    const uint16_t* found, const int64_t* gains, Py_ssize_t width, Py_ssize_t windows,
-    int64_t* changes,
-) noexcept nogil:
-    cdef Py_ssize_t x, k
-    cdef int64_t change
-    for x in range(windows):
-        change = changes[x]
-        for k in range(width):
-            change += gains[found[k * (2 * LANES - 1)]] - gains[found[k * (2 * LANES - 1) + LANES]]
-        changes[x] = change
-        found += 2 * LANES
-
-
-cdef inline void look_up(
-    Lanes* lanes, const int64_t* gains, Py_ssize_t width, Py_ssize_t windows
-) noexcept nogil:
-    # Sum the gains of what `exchange` found, in runs of columns whose loops are unrolled.
-    cdef const uint16_t* found = lanes.found[0] + width - 1
-    cdef Py_ssize_t run
-    memset(lanes.changes, 0, windows * sizeof(int64_t))
-    while width:
-        run = width if 6 <= width <= 7 else 8 if width >= 8 else 4 if width >= 4 else min(width, 2)
-        if run == 8:
-            look_up_by(found, gains, 8, windows, lanes.changes)
-        elif run == 7:
-            look_up_by(found, gains, 7, windows, lanes.changes)
-        elif run == 6:
-            look_up_by(found, gains, 6, windows, lanes.changes)
-        elif run == 4:
-            look_up_by(found, gains, 4, windows, lanes.changes)
-        elif run == 2:
-            look_up_by(found, gains, 2, windows, lanes.changes)
-        else:
-            look_up_by(found, gains, 1, windows, lanes.changes)
-        found += run * (2 * LANES - 1)
-        width -= run
-
-
-cdef inline void add_changes(
-    const int64_t* changes, Py_ssize_t windows, double* logs, double* squares
-) noexcept nogil:
-    cdef Py_ssize_t x
-    if logs:
-        for x in range(windows):
-            logs[x] += <int32_t>changes[x]
-    if squares:
-        for x in range(windows):
-            squares[x] += <int32_t>(<uint64_t>(changes[x] + 0x80000000LL) >> 32)
 
 
 cdef inline void exchange_row(
@@ -184,21 +94,18 @@ cdef inline void exchange_row(
     # With no row entering, the counters are only being emptied.
     cdef Lanes* lanes = <Lanes*>counts.state
     cdef Py_ssize_t start = 0, width, windows = columns_under(strip, 1)
+    cdef Py_ssize_t most_width = LANES if lanes.in_bytes else MOST_EXCHANGED
     cdef bint summing = entering != lanes.no_pairs
     while start < box_width:
-        width = min(box_width - start, <Py_ssize_t>LANES)
+        width = min(box_width - start, most_width)
         if lanes.in_bytes:
             exchange_bytes(&lanes.bytes, entering + start, leaving + start, width, windows)
             if summing:
                 add_byte_changes(&lanes.bytes, counts, width, windows)
         else:
-            exchange(lanes, entering + start, leaving + start, width, windows)
-            if summing and (counts.logs[0] or counts.squares):
-                look_up(lanes, lanes.gains[0], width, windows)
-                add_changes(lanes.changes, windows, counts.logs[0], counts.squares)
-            if summing and counts.logs[1]:
-                look_up(lanes, lanes.gains[1], width, windows)
-                add_changes(lanes.changes, windows, counts.logs[1], NULL)
+            exchange_words(
+                &lanes.words, counts, entering + start, leaving + start, width, windows, summing
+            )
         start += width
 
 
@@ -261,7 +168,7 @@ cdef inline void raise_peaks(
         sections[pair] = SECTION
     cdef Words counts, diagonal, plain, section = words_load(sections)
     while x < windows:
-        counters = lanes.counters + LANES + x
+        counters = lanes.words.counters + LANES + x
         diagonal, plain = words_load(highest + x), words_load(highest + lanes.pitch + x)
         for pair in range(x, min(x + LANES, windows) + width - 1):
             counts = words_add(words_load(counters + places[pair]), section)

@@ -7,7 +7,7 @@
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from cypix_ext.window.counts cimport LOG_BITS, TABLED_COUNTS, Counts, n_log_n
+from cypix_ext.window.counts cimport LOG_BITS, TABLED_COUNTS, Counts, log_unit, n_log_n
 from cypix_ext.window.strip cimport (
     Box, Strip, allocate, columns_under, most_columns, number_row, number_t, spend, whole_vectors,
 )
@@ -124,7 +124,7 @@ cdef inline int read_marks(Strip* strip, Counts* counts) except -1 nogil:
     cdef Py_ssize_t cells = m.pitch - LANES
     cdef uint32_t* running = m.histogram
     cdef const uint32_t* n
-    cdef int64_t weights
+    cdef int64_t weights, logs
     memset(running, 0, cells * sizeof(uint32_t))
     for window in range(strip.windows):
         n = m.marks + window * m.pitch + LANES
@@ -136,9 +136,10 @@ cdef inline int read_marks(Strip* strip, Counts* counts) except -1 nogil:
             counts.squares[window] = sum_of_squares(n, cells) + sum_of_squares(n, diagonal)
         if counts.logs[0]:
             weights = <int64_t>sum_of(n, cells) + sum_of(n, diagonal)
-            counts.logs[0][window] = sum_of_logs(counts, n, cells, 0) + (weights << LOG_BITS)
+            logs = sum_of_logs(counts, n, cells, 0) + (weights << LOG_BITS)
+            counts.logs[0][window] = logs * log_unit(0)
         if counts.logs[1]:
-            counts.logs[1][window] = sum_of_logs(counts, n, cells, 1)
+            counts.logs[1][window] = sum_of_logs(counts, n, cells, 1) * log_unit(1)
         if counts.peaks:
             counts.peaks[window] = max(greatest(n, cells), 2 * greatest(n, diagonal))
     return spend(strip, strip.windows * cells)

@@ -6,16 +6,20 @@
 # number of cells, but on how many bytes their numbers have.
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memset
 
-from cypix_ext.window.counts cimport LOG_BITS, Counts
+from cypix_ext.window.counts cimport LOG_BITS, Counts, log_unit
 from cypix_ext.window.hints cimport Specialised
+from cypix_ext.window.match_peaks cimport MatchPeaks, move_peaks, open_peaks
+from cypix_ext.window.pair_ring cimport (
+    DOUBLED, NUMBER, VALID, WEIGHT, PairRing, add_row, clear_ring, open_ring, row_of_age,
+    same_pairs,
+)
 from cypix_ext.window.strip cimport (
-    Strip, allocate, columns_under, most_columns, number_row, number_t, spend, whole_vectors,
+    Strip, allocate, borrow, columns_under, number_t, spend, whole_vectors,
 )
 from cypix_ext.window.vectors cimport (
-    VECTOR_BYTES, Bytes, Sums, add, add_difference, both, either, entries_for, equal, load, look_up,
-    no_sums, store, store_sums, subtract, zeros,
+    TABLE_PART, VECTOR_BYTES, Bytes, Couples, Flags, Sums, add, add_couples, both, count_flags,
+    couple, greater, greatest, load, look_up, no_sums, store, store_sums, subtract, zeros,
 )
 
 cdef enum:
@@ -23,25 +27,18 @@ cdef enum:
     MOST_UNROLLED = 6  # rows that stay
     GAIN_BYTES = 3
     RESIDUAL_BIAS = 1 << 23  # makes the gains of the residual positive
+    WEIGHT_UNIT = 1 << (LOG_BITS - 16)  # in the third byte of a gain
+    SUM_ROWS = 2 + 2 * GAIN_BYTES
     ENTERING = 0
     LEAVING = 1
 
 
-# A row of pairs is stored as planes of bytes: their weights, whether they are valid (0xFF or 0),
-# whether they are on the diagonal, and then each byte of their numbers.
-cdef enum:
-    WEIGHT, VALID, DOUBLED, NUMBER
-
-
-ctypedef uint8_t[GAIN_BYTES][MOST_MATCHED_PAIRS + 1] Gains  # by byte and count
+ctypedef uint8_t[GAIN_BYTES][256] Gains  # by byte and count
 
 
 cdef struct Matches:
-    Py_ssize_t layers  # a row of windows gains a row of pairs for each plane of each box
-    Py_ssize_t height, width, number_bytes
-    Py_ssize_t pitch, row_bytes
-    uint8_t* ring  # height + 1 rows of each layer
-    Py_ssize_t newest
+    PairRing ring
+    MatchPeaks peaks
     const uint8_t** staying  # the numbers of the rows that neither enter nor leave
     uint8_t* moving[2]  # the first layer of the entering row, and of the leaving row
     uint8_t* found  # by side, layer and place in the window: each pair's count, itself included
@@ -51,18 +48,15 @@ cdef struct Matches:
 
 cdef inline void* open_matches(Strip* strip, const Counts* counts) except NULL:
     cdef Matches* m = <Matches*>allocate(strip, sizeof(Matches), 1)
-    cdef Py_ssize_t k, part, n, byte
+    cdef PairRing* ring = &m.ring
+    cdef Py_ssize_t part, n, byte
     cdef int64_t gain
-    for k in range(counts.box_count):
-        m.layers += counts.boxes[k].depth
-    m.height, m.width = counts.boxes[0].height, counts.boxes[0].width
-    m.number_bytes = 1 if counts.cells <= 1 << 8 else 2 if counts.cells <= 1 << 16 else 4
-    m.pitch = whole_vectors(most_columns(strip), 64) + 64
-    m.row_bytes = (NUMBER + m.number_bytes) * m.pitch
-    m.ring = <uint8_t*>allocate(strip, (m.height + 1) * m.layers * m.row_bytes, 1)
-    m.staying = <const uint8_t**>allocate(strip, m.height * m.layers, sizeof(void*))
-    m.found = <uint8_t*>allocate(strip, 2 * m.layers * m.width * m.pitch, 1)
-    m.sums = <uint16_t*>allocate(strip, (2 + 2 * GAIN_BYTES) * m.pitch, sizeof(uint16_t))
+    open_ring(ring, strip, counts)
+    if counts.peaks:
+        open_peaks(&m.peaks, strip, ring)
+    m.staying = <const uint8_t**>allocate(strip, ring.height * ring.layers, sizeof(void*))
+    m.sums = <uint16_t*>borrow(strip, 2 * (SUM_ROWS + ring.layers * ring.width) * ring.pitch)
+    m.found = <uint8_t*>(m.sums + SUM_ROWS * ring.pitch)
     m.gains = <Gains*>allocate(strip, 2 * sizeof(Gains), 1)
     for part in range(2):
         for n in range(counts.pairs + 1):
@@ -74,35 +68,7 @@ cdef inline void* open_matches(Strip* strip, const Counts* counts) except NULL:
 
 
 cdef inline void restart_matches(Counts* counts) noexcept nogil:
-    cdef Matches* m = <Matches*>counts.state
-    memset(m.ring, 0, (m.height + 1) * m.layers * m.row_bytes)
-
-
-cdef inline void store_row(
-    const Matches* m, const number_t* numbers, Py_ssize_t count, uint32_t diagonal, uint8_t* row
-) noexcept nogil:
-    cdef Py_ssize_t x, byte, pitch = m.pitch
-    cdef uint8_t* plane = row + NUMBER * pitch
-    cdef uint8_t* doubled = row + DOUBLED * pitch
-    cdef Bytes any, valid, nothing = zeros()
-    count = whole_vectors(count, 32)
-    for x in range(count):
-        plane[x] = <uint8_t>numbers[x]
-    for byte in range(1, m.number_bytes):
-        plane += pitch
-        for x in range(count):
-            plane[x] = <uint8_t>(numbers[x] >> (8 * <int>byte if number_t is uint32_t else 8))
-    for x in range(count if diagonal else 0):
-        doubled[x] = -(<number_t>(numbers[x] - 1) < <number_t>diagonal)
-    x = 0
-    while x < count:
-        any = nothing
-        for byte in range(m.number_bytes):
-            any = either(any, load(row + (NUMBER + byte) * pitch + x))
-        valid = equal(equal(any, nothing), nothing)
-        store(row + VALID * pitch + x, valid)
-        store(row + WEIGHT * pitch + x, subtract(subtract(nothing, valid), load(doubled + x)))
-        x += VECTOR_BYTES
+    clear_ring(&(<Matches*>counts.state).ring)
 
 
 # A vector of the pairs that enter and of those that leave, and their matches so far.
@@ -114,26 +80,22 @@ cdef struct Probes:
 cdef inline Specialised compare(
     Probes* probes, const uint8_t* entering, const uint8_t* leaving, Py_ssize_t pitch, int size
 ) noexcept nogil:
-    cdef Bytes same_in = equal(probes.numbers[0][0], load(entering))
-    cdef Bytes same_out = equal(probes.numbers[1][0], load(leaving))
-    cdef int byte
-    for byte in range(1, size):
-        same_in = both(same_in, equal(probes.numbers[0][byte], load(entering + byte * pitch)))
-        same_out = both(same_out, equal(probes.numbers[1][byte], load(leaving + byte * pitch)))
-    probes.matches[0] = subtract(probes.matches[0], same_in)
-    probes.matches[1] = subtract(probes.matches[1], same_out)
+    cdef Flags same_in = same_pairs(probes.numbers[0], entering, pitch, size)
+    cdef Flags same_out = same_pairs(probes.numbers[1], leaving, pitch, size)
+    probes.matches[0] = count_flags(probes.matches[0], same_in)
+    probes.matches[1] = count_flags(probes.matches[1], same_out)
 
 
 cdef inline Specialised compare_column(
     Probes* probes, const Matches* m, Py_ssize_t x, Py_ssize_t staying, Py_ssize_t moving, int size
 ) noexcept nogil:
     # Compare with column x of the rows that stay, and of the first `moving` layers that move.
-    cdef Py_ssize_t row, at = NUMBER * m.pitch + x
+    cdef Py_ssize_t row, at = NUMBER * m.ring.pitch + x
     for row in range(staying):
-        compare(probes, m.staying[row] + x, m.staying[row] + x, m.pitch, size)
+        compare(probes, m.staying[row] + x, m.staying[row] + x, m.ring.pitch, size)
     for _ in range(moving):
-        compare(probes, m.moving[ENTERING] + at, m.moving[LEAVING] + at, m.pitch, size)
-        at += m.row_bytes
+        compare(probes, m.moving[ENTERING] + at, m.moving[LEAVING] + at, m.ring.pitch, size)
+        at += m.ring.layer_bytes
 
 
 cdef inline Specialised find_counts_by(
@@ -142,8 +104,8 @@ cdef inline Specialised find_counts_by(
     # Pairs enter and leave layer by layer, from left to right. So beside the rows that stay, a
     # pair meets those of the earlier layers, and those of its own row up to itself. Its count in
     # a window is its matches up to the window's last column, less those before the first.
-    cdef Py_ssize_t x = 0, place, side, pitch = m.pitch, width = m.width
-    cdef Py_ssize_t sides = m.layers * width * pitch
+    cdef Py_ssize_t x = 0, place, side, pitch = m.ring.pitch, width = m.ring.width
+    cdef Py_ssize_t sides = m.ring.layers * width * pitch
     cdef const uint8_t* row
     cdef uint8_t* found
     cdef Probes probes
@@ -156,7 +118,7 @@ cdef inline Specialised find_counts_by(
         m.staying = unrolled
     while x < count:
         for side in range(2):
-            row = m.moving[side] + layer * m.row_bytes + x
+            row = m.moving[side] + layer * m.ring.layer_bytes + x
             probes.matches[side], valid[side] = zeros(), load(row + VALID * pitch)
             for byte in range(size):
                 probes.numbers[side][byte] = load(row + (NUMBER + byte) * pitch)
@@ -176,9 +138,9 @@ cdef inline Specialised find_counts_by(
 
 cdef inline Specialised find_counts(const Matches* m, Py_ssize_t count, int size) noexcept nogil:
     # The boxes of windows from 5 x 5 to 7 x 7 get unrolled loops.
-    cdef Py_ssize_t layer, staying = (m.height - 1) * m.layers
-    if m.layers > 1 or size > 2 or not 3 <= staying <= MOST_UNROLLED:
-        for layer in range(m.layers):
+    cdef Py_ssize_t layer, staying = (m.ring.height - 1) * m.ring.layers
+    if m.ring.layers > 1 or size > 2 or not 3 <= staying <= MOST_UNROLLED:
+        for layer in range(m.ring.layers):
             find_counts_by(m[0], layer, count, staying, size)
     elif staying == 3:
         find_counts_by(m[0], 0, count, 3, size)
@@ -191,110 +153,114 @@ cdef inline Specialised find_counts(const Matches* m, Py_ssize_t count, int size
 
 
 cdef inline void find_all_counts(const Matches* m, Py_ssize_t count) noexcept nogil:
-    if m.number_bytes == 1:
+    if m.ring.number_bytes == 1:
         find_counts(m, count, 1)
-    elif m.number_bytes == 2:
+    elif m.ring.number_bytes == 2:
         find_counts(m, count, 2)
     else:
         find_counts(m, count, 4)
 
 
-cdef inline Specialised sum_gains_by(
-    const Matches* m, Py_ssize_t part, Py_ssize_t x, int entries
+cdef inline Specialised add_gains(
+    const Matches* m, const Gains* gains, Py_ssize_t x, Py_ssize_t start, int parts, Sums* sums
 ) noexcept nogil:
-    cdef Py_ssize_t place, pitch = m.pitch, width = m.width, sides = m.layers * width * pitch
+    # Add the gains of the counts that lie in some parts of the table, from `start` on.
+    cdef Py_ssize_t place, pitch = m.ring.pitch, width = m.ring.width
+    cdef Py_ssize_t sides = m.ring.layers * width * pitch
     cdef const uint8_t* found = m.found + x
-    cdef const Gains* gains = &m.gains[part]
-    cdef uint16_t* sums = m.sums + (2 + part * GAIN_BYTES) * pitch + x
-    cdef Sums low = no_sums(), middle = low, high = low
-    cdef Bytes entered, left
-    for _ in range(m.layers):
+    cdef Couples counts
+    for _ in range(m.ring.layers):
         for place in range(width):
-            entered, left = load(found + place), load(found + sides + place)
+            counts = couple(load(found + place), load(found + sides + place))
             found += pitch
-            low = add_gains(low, gains[0][0], entered, left, entries)
-            middle = add_gains(middle, gains[0][1], entered, left, entries)
-            high = add_gains(high, gains[0][2], entered, left, entries)
-    store_sums(sums, low)
-    store_sums(sums + pitch, middle)
-    store_sums(sums + 2 * pitch, high)
-
-
-cdef inline Sums add_gains(
-    Sums sums, const uint8_t* gains, Bytes entered, Bytes left, int entries
-) noexcept nogil:
-    return add_difference(sums, look_up(gains, entered, entries), look_up(gains, left, entries))
+            sums[0] = add_couples(sums[0], look_up(gains[0][0], start, parts, counts), -1)
+            sums[1] = add_couples(sums[1], look_up(gains[0][1], start, parts, counts), -1)
+            sums[2] = add_couples(sums[2], look_up(gains[0][2], start, parts, counts), -1)
 
 
 cdef inline Specialised sum_gains(
-    const Matches* m, Py_ssize_t part, Py_ssize_t x, int entries
+    const Matches* m, Py_ssize_t part, Py_ssize_t x, int greatest_count
 ) noexcept nogil:
-    if entries <= 16:
-        sum_gains_by(m, part, x, 16)
-    elif entries <= 32:
-        sum_gains_by(m, part, x, 32)
-    elif entries <= 48:
-        sum_gains_by(m, part, x, 48)
-    elif entries <= 80:
-        sum_gains_by(m, part, x, 80)
+    cdef Py_ssize_t byte, start
+    cdef Sums sums[GAIN_BYTES]
+    sums[0] = sums[1] = sums[2] = no_sums()
+    if greatest_count < TABLE_PART:
+        add_gains(m, &m.gains[part], x, 0, 1, sums)
     else:
-        sum_gains_by(m, part, x, 128)
+        add_gains(m, &m.gains[part], x, 0, 2, sums)
+        start = 2 * TABLE_PART
+        while start <= greatest_count:
+            add_gains(m, &m.gains[part], x, start, 1, sums)
+            start += TABLE_PART
+    for byte in range(GAIN_BYTES):
+        store_sums(m.sums + (2 + part * GAIN_BYTES + byte) * m.ring.pitch + x, sums[byte])
 
 
-cdef inline Bytes sum_counts(const Matches* m, Py_ssize_t x) noexcept nogil:
-    # Sum weight * count and the weights over the entering side of a vector of windows, less those
-    # over the leaving side. Returns the OR of all the counts.
-    cdef Py_ssize_t layer, place, pitch = m.pitch, width = m.width, sides = m.layers * width * pitch
+cdef inline Specialised sum_counts(
+    const Matches* m, Py_ssize_t x, bint squares, int* greatest_count
+) noexcept nogil:
+    # Sum the weights over the entering side of a vector of windows, less those over the leaving
+    # side. For the squares, do the same with weight * count. Also find the greatest counts.
+    cdef Py_ssize_t layer, place, pitch = m.ring.pitch, width = m.ring.width
+    cdef Py_ssize_t sides = m.ring.layers * width * pitch
     cdef const uint8_t* found = m.found + x
     cdef const uint8_t* entering
     cdef const uint8_t* leaving
-    cdef Bytes entered, left, seen = zeros(), gained = seen, lost = seen
+    cdef Bytes entered, left, most = zeros(), gained = most, lost = most
     cdef Sums weighted = no_sums()
-    for layer in range(m.layers):
-        entering = m.moving[ENTERING] + layer * m.row_bytes + x
-        leaving = m.moving[LEAVING] + layer * m.row_bytes + x
+    for layer in range(m.ring.layers):
+        entering = m.moving[ENTERING] + layer * m.ring.layer_bytes + x
+        leaving = m.moving[LEAVING] + layer * m.ring.layer_bytes + x
         for place in range(width):
             entered, left = load(found + place), load(found + sides + place)
             found += pitch
-            seen = either(seen, either(entered, left))
-            entered = add(entered, both(entered, load(entering + DOUBLED * pitch + place)))
-            left = add(left, both(left, load(leaving + DOUBLED * pitch + place)))
-            weighted = add_difference(weighted, entered, left)
-            gained, lost = add(gained, load(entering + place)), add(lost, load(leaving + place))
-    store_sums(m.sums + x, weighted)
-    store_sums(m.sums + pitch + x, add_difference(no_sums(), gained, lost))
-    return seen
+            most = greater(most, greater(entered, left))
+            gained = add(gained, load(entering + WEIGHT * pitch + place))
+            lost = add(lost, load(leaving + WEIGHT * pitch + place))
+            if squares:
+                entered = add(entered, both(entered, load(entering + DOUBLED * pitch + place)))
+                left = add(left, both(left, load(leaving + DOUBLED * pitch + place)))
+                weighted = add_couples(weighted, couple(entered, left), -1)
+    if squares:
+        store_sums(m.sums + x, weighted)
+    store_sums(m.sums + pitch + x, add_couples(no_sums(), couple(gained, lost), -1))
+    greatest_count[0] = greatest(most)
 
 
 cdef inline void add_changes(const Matches* m, Counts* counts, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t x, part, pitch = m.pitch
+    cdef Py_ssize_t x, part, pitch = m.ring.pitch
     cdef const int16_t* weighted = <const int16_t*>m.sums
     cdef const int16_t* weights = weighted + pitch
     cdef const int16_t* gains
     cdef double* totals = counts.squares
-    cdef int16_t weight_unit
+    cdef int16_t counted
     cdef uint32_t high
+    cdef int32_t change
     count = whole_vectors(count, 32)
     if totals:
         for x in range(count):  # (n + 1)^2 - n^2 is twice the new count, less 1
             totals[x] += <int16_t>(2 * weighted[x] - weights[x])
     for part in range(2):
         totals, gains = counts.logs[part], weighted + (2 + part * GAIN_BYTES) * pitch
-        weight_unit = 0 if part else 1 << (LOG_BITS - 16)
+        counted = 0 if part else -1  # only the first part counts the weights
         if totals:
             for x in range(count):
-                high = <uint16_t>(gains[2 * pitch + x] + weights[x] * weight_unit)
-                totals[x] += <int32_t>((high << 16) + <uint32_t>(gains[pitch + x] * 256 + gains[x]))
+                high = <uint16_t>(gains[2 * pitch + x] + (weights[x] & counted) * WEIGHT_UNIT)
+                change = <int32_t>((high << 16) + (<uint32_t>gains[pitch + x] << 8) + gains[x])
+                totals[x] += change * log_unit(part)
 
 
 cdef inline void sum_changes(Matches m, Counts* counts, Py_ssize_t windows) noexcept nogil:
     cdef Py_ssize_t part, x = 0
-    cdef int entries
+    cdef int greatest_count
     while x < windows:
-        entries = entries_for(sum_counts(&m, x), <int>counts.pairs + 1)
+        if counts.squares:
+            sum_counts(&m, x, True, &greatest_count)
+        else:
+            sum_counts(&m, x, False, &greatest_count)
         for part in range(2):
             if counts.logs[part]:
-                sum_gains(&m, part, x, entries)
+                sum_gains(&m, part, x, greatest_count)
         x += VECTOR_BYTES
     add_changes(&m, counts, windows)
 
@@ -304,26 +270,19 @@ cdef inline int move_matches(
 ) except -1 nogil:
     # Move down a row, to the windows that start at `top`. The ring knows the row that leaves.
     cdef Matches* m = <Matches*>counts.state
-    cdef Py_ssize_t k, z, layer, rows = m.height + 1
-    cdef Py_ssize_t count = columns_under(strip, m.width), windows = columns_under(strip, 1)
-    cdef Py_ssize_t slot_bytes = m.layers * m.row_bytes, slot
-    cdef uint8_t* row
-    m.newest = m.newest + 1 if m.newest < m.height else 0
-    slot = m.newest
-    for k in range(rows):
-        row = m.ring + slot * slot_bytes
-        slot = slot + 1 if slot < m.height else 0
-        if k < 2:
-            m.moving[k] = row
-            continue
-        for layer in range(m.layers):
-            m.staying[(k - 2) * m.layers + layer] = row + layer * m.row_bytes + NUMBER * m.pitch
-    row = m.moving[ENTERING]
-    for k in range(counts.box_count):
-        for z in range(counts.boxes[k].depth):
-            number_row(strip, &counts.boxes[k], counts.key, z, top + m.height - 1, numbers)
-            store_row(m, numbers, count, counts.diagonal, row)
-            row += m.row_bytes
-    find_all_counts(m, count)
-    sum_changes(m[0], counts, windows)
-    return spend(strip, count * m.layers)
+    cdef PairRing* ring = &m.ring
+    cdef Py_ssize_t age, layer
+    cdef Py_ssize_t count = columns_under(strip, ring.width), windows = columns_under(strip, 1)
+    add_row(ring, strip, counts, top + ring.height - 1, numbers)
+    if counts.peaks:
+        move_peaks(&m.peaks, ring, windows, counts.peaks)
+    if counts.squares or counts.logs[0] or counts.logs[1]:
+        m.moving[ENTERING], m.moving[LEAVING] = row_of_age(ring, 0), row_of_age(ring, ring.height)
+        for age in range(1, ring.height):
+            for layer in range(ring.layers):
+                m.staying[(age - 1) * ring.layers + layer] = (
+                    row_of_age(ring, age) + layer * ring.layer_bytes + NUMBER * ring.pitch
+                )
+        find_all_counts(m, count)
+        sum_changes(m[0], counts, windows)
+    return spend(strip, count * ring.layers)

@@ -6,10 +6,15 @@ from libc.math cimport NAN
 from libc.string cimport memset
 
 from cypix_ext.core.scratch cimport reserve_zeros
-from cypix_ext.window.hints cimport prefetch
+from cypix_ext.window.hints cimport Specialised, prefetch
+from cypix_ext.window.strip cimport whole_vectors
 
 cdef enum:
     STRETCH = 256  # the most windows in a `Row`
+    RUN = 32  # its sums and totals have room for whole runs of this many windows
+    # Rows of results are fetched this many planes before they are written. If the image's size is a
+    # power of two, they all fall in the same sets of the cache, which could not hold more.
+    PLANES_AHEAD = 5
 
 
 # The sums of one matrix for `count` neighbouring windows.
@@ -92,6 +97,17 @@ cdef inline float* results_of(
     )
 
 
+cdef inline Specialised prefetch_results(
+    const Means* means, Py_ssize_t feature, Py_ssize_t layer, Py_ssize_t row, const Segment* segment
+) noexcept nogil:
+    cdef Py_ssize_t x
+    cdef const float* out
+    if feature < means.features:
+        out = results_of(&means.planes[feature * means.layers + layer], row, segment)
+        for x in range(0, segment.count, 16):
+            prefetch(out + x)
+
+
 cdef inline int write_layer(
     Cursor* cursor, Means* means, Py_ssize_t layer, AddFeatures add_features, void* settings
 ) except -1 nogil:
@@ -103,10 +119,8 @@ cdef inline int write_layer(
     cdef Segment segment = Segment(0, 0, 0, 0)
     next_segment(cursor, &segment)
     for matrix in range(each):
-        while fetched * each < (matrix + 1) * means.features:  # a share of the results' rows
-            out = results_of(&means.planes[fetched * means.layers + layer], cursor.row, &segment)
-            for x in range(0, segment.count, 16):
-                prefetch(out + x)
+        while fetched * each < (matrix + 1) * PLANES_AHEAD:
+            prefetch_results(means, fetched, layer, cursor.row, &segment)
             fetched += 1
         cursor.update(cursor, layer * each + matrix)
         start = 0
@@ -120,12 +134,12 @@ cdef inline int write_layer(
     while segment.count > 0:
         scales = means.scales + segment.start
         for k in range(means.features):
+            prefetch_results(means, k + PLANES_AHEAD, layer, cursor.row, &segment)
             out = results_of(&means.planes[k * means.layers + layer], cursor.row, &segment)
             totals = means.totals + k * means.pitch + segment.start
             for x in range(segment.count):
-                out[x] = <float>(totals[x] * scales[x])
+                out[x], totals[x] = <float>(totals[x] * scales[x]), 0
         next_segment(cursor, &segment)
-    memset(means.totals, 0, means.features * means.pitch * sizeof(double))
     return 0
 
 
@@ -137,7 +151,8 @@ cdef inline int write_means(
     #
     # `add_features` adds each feature of a `Row` to its `totals`, and 0 for a window without pairs.
     cdef Cursor* cursor = <Cursor*>PyCapsule_GetPointer(scan.cursor(), NULL)
-    cdef Py_ssize_t k, layer, count = len(planes), pitch = cursor.most_windows + 15 & -8
+    cdef Py_ssize_t k, layer, count = len(planes)
+    cdef Py_ssize_t pitch = whole_vectors(cursor.most_windows, RUN) + 8
     cdef float[:, :, :] array
     cdef list owner = []
     cdef Means means
@@ -151,6 +166,8 @@ cdef inline int write_means(
         means.planes[k] = Plane(<char*>&array[0, 0, 0], array.strides[0], array.strides[1])
     with nogil:
         while cursor.advance(cursor):
+            if cursor.row == 0:  # writing a result clears its total, but not those between results
+                memset(means.totals, 0, features * pitch * sizeof(double))
             for layer in range(means.layers):
                 write_layer(cursor, &means, layer, add_features, settings)
     return 0

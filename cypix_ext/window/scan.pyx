@@ -8,19 +8,17 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from cypix_ext.common cimport level_t
-from cypix_ext.window cimport boxes, byte_lanes, counts, lanes, matches, walk
+from cypix_ext.window cimport boxes, byte_lanes, columns, counts, lanes, matches, walk
 from cypix_ext.window.boxes cimport BoxScratch, BoxSum, BoxSums
 from cypix_ext.window.byte_lanes cimport BYTE_GAINS, fill_byte_gains
-from cypix_ext.window.counters cimport (
-    Counter, find_flat_logs, move_counts, open_counter, open_terms, write_rows,
-)
+from cypix_ext.window.counters cimport Counter, finish_rows, move_counts, open_counter, open_terms
 from cypix_ext.window.counts cimport TABLED_COUNTS, TALLY_CELLS, rounded_log
 from cypix_ext.window.means cimport STRETCH, Cursor, Row, Segment, next_segment
 from cypix_ext.window.strip cimport (
     CELL, DIFFERENCE, FIRST, SLACK, SUM, SYMMETRIC_CELL, Strip, allocate, box_of, padded_t, spend,
     whole_vectors,
 )
-from cypix_ext.window.vectors cimport VECTOR_BYTES
+from cypix_ext.window.vectors cimport BUNDLE, VECTOR_BYTES
 
 KEYS = {
     "difference": DIFFERENCE, "sum": SUM, "first": FIRST, "cell": CELL,
@@ -28,12 +26,13 @@ KEYS = {
 }
 METHODS = {
     "matches": counts.MATCHES, "lanes": counts.LANES, "marks": counts.MARKS, "walk": counts.WALK,
-    "tallies": counts.TALLIES,
+    "tallies": counts.TALLIES, "columns": counts.COLUMNS,
 }
 STATISTICS = ("squares", "entropy", "entropy_residual", "peak")  # as in counters.pxd
-RECIPROCAL, TABLE = boxes.RECIPROCAL, boxes.TABLE
+RECIPROCAL, TABLE, TABLES_A_BUNDLE = boxes.RECIPROCAL, boxes.TABLE, BUNDLE
 MOST_MATCHED_PAIRS, MOST_LANE_PAIRS = matches.MOST_MATCHED_PAIRS, lanes.MOST_LANE_PAIRS
 MOST_LISTED_CELLS, MOST_TALLIED_CELLS = walk.MOST_LISTED_CELLS, TALLY_CELLS
+MOST_COLUMN_PAIRS, MOST_COLUMN_CELLS = columns.MOST_COLUMN_PAIRS, columns.MOST_COLUMN_CELLS
 BYTES_A_VECTOR, SPARE_LEVELS = VECTOR_BYTES, SLACK
 TABLE_LENGTH = 2 * TABLED_COUNTS + 2 * lanes.GAINS + BYTE_GAINS
 MOST_BYTE_PAIRS = byte_lanes.MOST_BYTE_PAIRS
@@ -104,7 +103,7 @@ cdef struct State:
 cdef int update_sums(State* state, Matrix* matrix, Py_ssize_t top, padded_t* keys) except -1 nogil:
     # Returns whether the number of pairs may have changed.
     cdef Strip* strip = &state.strip
-    cdef Py_ssize_t k, n
+    cdef Py_ssize_t k
     cdef bint recounted = False
     if top and strip.step_y == strip.step_x == 1:
         for k in range(matrix.group_count):
@@ -112,8 +111,7 @@ cdef int update_sums(State* state, Matrix* matrix, Py_ssize_t top, padded_t* key
         spend(strip, matrix.group_count * strip.windows)
         return recounted
     for k in range(matrix.group_count):
-        for n in range(matrix.groups[k].count):
-            memset(matrix.groups[k].sums[n].totals, 0, state.pitch * sizeof(double))
+        boxes.clear_totals(&matrix.groups[k], state.pitch)
     for k in range(matrix.group_count):
         boxes.sum_down_columns(strip, &matrix.groups[k], top, &state.scratch, keys)
     return True
@@ -146,9 +144,7 @@ cdef int update(Cursor* cursor, Py_ssize_t number) except -1 nogil:
             move_counts(strip, &counter.counts, top, <uint32_t*>scratch)
         else:
             move_counts(strip, &counter.counts, top, <uint16_t*>scratch)
-        if recounted:
-            find_flat_logs(counter, pairs, windows)
-        write_rows(counter, windows)
+        finish_rows(strip, counter, pairs, recounted)
     return 0
 
 
@@ -224,7 +220,8 @@ cdef class Scan:
         if state.step_z == 1 and span < 2 * width:
             state.planes, state.columns = 1, (state.planes - 1) * span + width
         strip.most_windows = min(layout.strip, state.columns)
-        state.sum_count, state.pitch = layout.sums, whole_vectors(strip.most_windows, 32) + 8
+        state.sum_count = layout.sums
+        state.pitch = whole_vectors(strip.most_windows, max(<int>VECTOR_BYTES, 32)) + 8
         state.row.sums = <const double**>allocate(strip, state.sum_count, sizeof(double*))
         state.scratch = boxes.box_scratch(strip)
         state.matrices = <Matrix*>allocate(strip, matrices * sizeof(Matrix), 1)
@@ -255,20 +252,22 @@ cdef class Scan:
 
     cdef int open_group(self, BoxSums* group, plan, double* sums) except -1:
         cdef Strip* strip = &self.state.strip
-        cdef const double[::1] table
-        cdef Py_ssize_t k, row
+        cdef const double[:, ::1] table
+        cdef Py_ssize_t k, n, row
         cdef BoxSum* s
         group.box, group.key = box_of(strip, plan.offset), plan.key
         group.count = len(plan.terms)
         group.sums = <BoxSum*>allocate(strip, group.count * sizeof(BoxSum), 1)
         for k, term in enumerate(plan.terms):
             s = &group.sums[k]
-            row, s.term, s.lane_bytes, s.scale, values = term
-            s.totals, s.counts_pairs = sums + row * self.state.pitch, row == 0
+            s.term, s.lane_bytes, s.scale = term.kind, term.lane_bytes, term.scale
+            s.counts_pairs, s.bundled = term.rows == (0,), len(term.rows) > 1
+            for n, row in enumerate(term.rows):
+                s.totals[n] = sums + row * self.state.pitch
             s.columns = allocate(strip, self.state.scratch.pitch, s.lane_bytes)
-            if values is not None:
-                table = values
-                s.table = &table[1]
+            if term.table is not None:
+                table = term.table
+                s.table = &table[1, 0]
         return 0
 
     def cursor(self):

@@ -50,6 +50,8 @@ cdef struct Strip:
     bint last_row
     int32_t bins
     Py_ssize_t work
+    void* spare  # see `borrow`
+    size_t spare_bytes
     void* checkpoint  # a Python function, which raises to stop the scan
     void* owner  # a Python list, which keeps the scratch alive
 
@@ -64,6 +66,14 @@ cdef inline void* allocate(Strip* strip, size_t count, size_t size) except NULL:
     large = numpy.zeros(size + CACHE_LINE, "u1")
     (<list>strip.owner).append(large)
     return &large[CACHE_LINE] - <size_t>&large[0] % CACHE_LINE
+
+
+cdef inline void* borrow(Strip* strip, size_t size) except NULL:
+    # Scratch that keeps nothing from one row of one histogram to the next. All share it, so that
+    # it stays in the cache.
+    if size > strip.spare_bytes:
+        strip.spare, strip.spare_bytes = allocate(strip, size, 1), size
+    return strip.spare
 
 
 cdef inline int spend(Strip* strip, Py_ssize_t pairs) except -1 nogil:

@@ -10,7 +10,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from cypix_ext.window.counts cimport LOG_BITS, TABLED_COUNTS, Counts, n_log_n
+from cypix_ext.window.counts cimport LOG_BITS, TABLED_COUNTS, Counts, log_unit, n_log_n
 from cypix_ext.window.hints cimport Specialised
 from cypix_ext.window.strip cimport (
     Box, Strip, allocate, columns_under, most_columns, number_row, number_t, spend,
@@ -214,7 +214,7 @@ cdef inline int walk_row(
             counts.squares[walk.window] = walk.squares
         for part in range(2):
             if counts.logs[part]:
-                counts.logs[part][walk.window] = walk.logs[part]
+                counts.logs[part][walk.window] = walk.logs[part] * log_unit(part)
         if counts.peaks:
             while walk.peak and not walk.heights[walk.peak]:
                 walk.peak -= 1

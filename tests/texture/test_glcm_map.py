@@ -78,6 +78,13 @@ def test_each_voxel_is_its_window_cut_out(window, settings, photo):
     assert_windows_cut_out(volume, window, "all", mask, at, volume=True, **settings)
 
 
+def test_a_volume_whose_planes_fill_several_strips(photo):
+    volume = np.tile(photo[:60, :50], (3, 2)).reshape(20, 9, 100)
+    at = [(z, y, x) for z in range(20) for y, x in ((0, z), (0, 99 - z), (8, 5 * z))]
+    at += [(z, 0, x) for z in (5, 10, 15) for x in range(100)]
+    assert_windows_cut_out(volume, 3, None, at=at, volume=True, offsets=[(0, 0, 1), (1, 1, 0)])
+
+
 def test_a_volume_with_steps_tiles_workers_out_and_dask(photo, tile_bytes):
     volume = photo[:60, :40].reshape(6, 10, 40)
     settings = {"mask": volume % 11 > 0, "volume": True}
