@@ -211,13 +211,13 @@ def _term(row: int, term: int | Reciprocal | Array, keys: int, edge: int) -> Ter
 def _bundled(group: SumGroup) -> SumGroup:
     """Join a group's tables in fours, as far as they go."""
     size = kernels.TABLES_A_BUNDLE
-    terms = [term for term in group.terms if term.table is None]
-    tables = [term for term in group.terms if term.table is not None]
-    while len(tables) >= size and len(tables[0].table) <= _MOST_BUNDLED_KEYS:
-        rows, _, _, _, columns = zip(*tables[:size], strict=True)
-        terms.append(Term(sum(rows, ()), kernels.TABLE, 8 * size, 0, np.hstack(columns)))
-        del tables[:size]
-    return group._replace(terms=terms + tables)
+    tables = [t for t in group.terms if t.table is not None and len(t.table) <= _MOST_BUNDLED_KEYS]
+    bundles = []
+    for start in range(0, len(tables) - size + 1, size):
+        rows, _, _, _, columns = zip(*tables[start : start + size], strict=True)
+        bundles.append(Term(sum(rows, ()), kernels.TABLE, 8 * size, 0, np.hstack(columns)))
+    joined = {row for bundle in bundles for row in bundle.rows}
+    return group._replace(terms=[t for t in group.terms if t.rows[0] not in joined] + bundles)
 
 
 def _counters(matrix: Matrix, bins: int, window: Sequence[int]) -> list[Counter]:

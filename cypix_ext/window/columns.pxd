@@ -14,8 +14,8 @@ from cypix_ext.window.pair_ring cimport NUMBER, PairRing, add_row, clear_ring, o
 from cypix_ext.window.strip cimport Strip, allocate, borrow, columns_under, number_t, spend
 from cypix_ext.window.vectors cimport (
     TABLE_PART, VECTOR_BYTES, WORDS, Bytes, Couples, Sums, Words, add, add_couples, count_flags,
-    couple, equal, greater, greatest, load, look_up, no_sums, repeated, store, store_sums, subtract,
-    words_add, words_load, words_store, zeros,
+    couple, greater, greatest, load, look_up, no_sums, repeated, store, store_sums, subtract,
+    where_equal, words_add, words_load, words_store, zeros,
 )
 
 cdef enum:
@@ -129,8 +129,8 @@ cdef inline Specialised exchange_layers(
         for cell in range(seen.start, seen.stop):
             gained, lost = load(counters + cell * ring.pitch), zeros()
             for k in range(layers):
-                gained = count_flags(gained, equal(entering[k], number))
-                lost = count_flags(lost, equal(leaving[k], number))
+                gained = count_flags(gained, where_equal(entering[k], number))
+                lost = count_flags(lost, where_equal(leaving[k], number))
             store(counters + cell * ring.pitch, subtract(gained, lost))
             number = add(number, repeated(1))
         x += VECTOR_BYTES

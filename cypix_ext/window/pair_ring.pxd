@@ -11,8 +11,8 @@ from cypix_ext.window.strip cimport (
     Strip, allocate, columns_under, most_columns, number_row, number_t, whole_vectors,
 )
 from cypix_ext.window.vectors cimport (
-    VECTOR_BYTES, Bytes, Flags, also_equal, count_flags, either, equal, in_register, load, repeated,
-    store, subtract, zeros,
+    VECTOR_BYTES, Bytes, Flags, also_equal, count_flags, either, in_register, load, repeated,
+    store, subtract, where_equal, zeros,
 )
 
 
@@ -55,7 +55,7 @@ cdef inline Flags same_pairs(
     const Bytes* numbers, const uint8_t* others, Py_ssize_t pitch, int number_bytes
 ) noexcept nogil:
     # Compare a vector of numbers, given byte by byte, with those whose first bytes are `others`.
-    cdef Flags same = equal(numbers[0], in_register(load(others)))
+    cdef Flags same = where_equal(numbers[0], in_register(load(others)))
     cdef int byte
     for byte in range(1, number_bytes):
         same = also_equal(same, numbers[byte], in_register(load(others + byte * pitch)))
@@ -83,7 +83,7 @@ cdef inline void store_layer(
         any = nothing
         for byte in range(ring.number_bytes):
             any = either(any, load(layer + (NUMBER + byte) * pitch + x))
-        valid = count_flags(repeated(0xFF), equal(any, nothing))
+        valid = count_flags(repeated(0xFF), where_equal(any, nothing))
         store(layer + VALID * pitch + x, valid)
         store(layer + WEIGHT * pitch + x, subtract(subtract(nothing, valid), load(doubled + x)))
         x += VECTOR_BYTES

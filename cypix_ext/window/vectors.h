@@ -6,12 +6,14 @@
  *   load, store, add, subtract, both, either   bytewise; addresses need no alignment
  *   zeros(), repeated(byte)
  *   in_register(a)                             a itself, for a vector that is used several times
+ *   equal(a, b)                                0xFF where they are equal, and else 0
  *   greater(a, b)                              bytewise, as unsigned numbers
  *   greatest(a)                                the greatest of all its bytes
  *
  * Flags have a truth value for each byte.
  *
- *   equal(a, b), also_equal(flags, a, b)       where a equals b, and `flags` are true as well
+ *   where_equal(a, b)
+ *   also_equal(flags, a, b)                    where a equals b, and `flags` are true as well
  *   count_flags(counts, flags)                 adds 1 where they are true
  *   add_where(sums, flags, bytes)
  *
@@ -82,7 +84,8 @@ typedef struct { SumLanes low, high; } Sums;
 
 #if defined(__AVX512BW__)
 typedef __mmask64 Flags;
-#define bytes_equal(a, b) _mm512_cmpeq_epi8_mask(CYPIX_RAW(a), CYPIX_RAW(b))
+#define bytes_where_equal(a, b) _mm512_cmpeq_epi8_mask(CYPIX_RAW(a), CYPIX_RAW(b))
+#define bytes_equal(a, b) CYPIX_AS(Bytes, _mm512_movm_epi8(bytes_where_equal(a, b)))
 #define bytes_also_equal(flags, a, b) _mm512_mask_cmpeq_epi8_mask(flags, CYPIX_RAW(a), CYPIX_RAW(b))
 static inline Bytes bytes_add_where(Bytes sums, Flags flags, Bytes b) {
     Register s = CYPIX_RAW(sums);
@@ -184,6 +187,7 @@ static inline Sums sums_zeros(void) { Sums s; memset(&s, 0, sizeof s); return s;
 
 #if !defined(__AVX512BW__)
 typedef Bytes Flags; /* 0xFF or 0 */
+#define bytes_where_equal bytes_equal
 #define bytes_also_equal(flags, a, b) bytes_both(flags, bytes_equal(a, b))
 #define bytes_add_where(sums, flags, b) bytes_add(sums, bytes_both(flags, b))
 #define bytes_count_flags(counts, flags) in_register(bytes_subtract(counts, flags))

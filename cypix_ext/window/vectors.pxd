@@ -17,6 +17,7 @@ cdef extern from "window/vectors.h" nogil:
     Bytes subtract "bytes_subtract" (Bytes, Bytes)
     Bytes both "bytes_both" (Bytes, Bytes)
     Bytes either "bytes_either" (Bytes, Bytes)
+    Bytes equal "bytes_equal" (Bytes, Bytes)
     Bytes greater "bytes_greater" (Bytes, Bytes)
     int greatest "bytes_greatest" (Bytes)
     Bytes repeated "bytes_repeated" (uint8_t)
@@ -24,7 +25,7 @@ cdef extern from "window/vectors.h" nogil:
     ctypedef struct Flags:
         pass
 
-    Flags equal "bytes_equal" (Bytes, Bytes)
+    Flags where_equal "bytes_where_equal" (Bytes, Bytes)
     Flags also_equal "bytes_also_equal" (Flags, Bytes, Bytes)
     Bytes count_flags "bytes_count_flags" (Bytes, Flags)
     Bytes add_where "bytes_add_where" (Bytes, Flags, Bytes)
