@@ -29,6 +29,9 @@ def circular_rows(points: int, radius: int) -> Iterator[Row]:
         other, mask = others[name]
         times = in_turns(partial(ours, other, mask=mask), partial(ours, image), per=image.size)
         yield Row(f"{job}, {name}", "8-bit", *times, target=1 / MOST_OVER_8_BIT)
+    times = in_turns(partial(ours, image / 255), partial(ours, image), per=image.size)
+    note = "its products round, so each sample is weighted from differences to keep ties"
+    yield Row(f"{job}, float64", "8-bit", *times, note=note)
 
 
 def cells_row() -> Row:

@@ -33,9 +33,10 @@ cdef inline int32_t highest_bit(uint32_t word) noexcept nogil:
 
 cdef inline void push(Queue* queue, int32_t* links, int32_t pixel, int32_t rank) noexcept nogil:
     links[pixel], queue.first[rank] = queue.first[rank], pixel
+    if not queue.fine[rank >> 5]:
+        queue.coarse[rank >> 10] |= 1U << (rank >> 5 & 31)
+        queue.top |= 1U << (rank >> 10)
     queue.fine[rank >> 5] |= 1U << (rank & 31)
-    queue.coarse[rank >> 10] |= 1U << (rank >> 5 & 31)
-    queue.top |= 1U << (rank >> 10)
 
 
 cdef inline int32_t next_rank(Queue* queue, int32_t empty) noexcept nogil:

@@ -6,7 +6,8 @@ from scipy import ndimage
 from strategies import LAYOUTS, images, masks
 
 import cypix
-from cypix_ext.objects import component_tree
+from cypix_ext.objects import component_tree, smoothing
+from cypix_ext.objects import noise as noise_kernels
 
 
 def overlap(found, truth):
@@ -134,6 +135,39 @@ def test_the_tree_holds_the_components_of_every_threshold(image, draw):
         labels, count = ndimage.label(valid & (ranks >= threshold))
         expected |= {frozenset(np.flatnonzero(labels == i + 1)) for i in range(count)}
     assert sorted(map(sorted, members)) == sorted(map(sorted, expected))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 40), (9, 5), (33, 70), (131, 97)])
+@pytest.mark.parametrize("kept", [1, 0.7, 0.02])
+def test_the_noise_follows_the_median_steps_of_nearby_blocks(shape, kept):
+    rng = np.random.default_rng(0)
+    levels = (rng.random(shape) * np.linspace(0, 2**27, shape[1])).astype(np.int32)
+    valid = rng.random(shape) < kept
+    counts = np.maximum(np.array(shape) // 32, 1)
+    sides = shape // counts
+    every, medians = -(-sides.prod() // 512), np.zeros(counts, int)
+    for place in np.ndindex(*counts):
+        box = tuple(map(slice, place * sides, place * sides + sides))
+        block = np.ma.MaskedArray(levels[box], ~valid[box])
+        for lines in block[::every], block.T[::every]:
+            steps = np.sort(abs(lines[:, 1:] - lines[:, :-1]).compressed())
+            medians[place] = max(medians[place], steps[len(steps) // 2] if steps.size else 0)
+    nearby = np.maximum(ndimage.maximum_filter(medians, 3) * 3 // 2, 5)
+    blocks = (np.minimum(np.arange(shape[k]) // sides[k], counts[k] - 1) for k in (0, 1))
+    noise_kernels.local_noise(levels, valid, 5, found := np.empty(shape, np.int32))
+    np.testing.assert_array_equal(found, nearby[np.ix_(*blocks)])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (8, 12), (13, 67)])
+def test_a_reduced_copy_has_the_mean_of_each_block(shape):
+    rng = np.random.default_rng(0)
+    levels, valid = rng.integers(0, 2**27, shape, np.int32), rng.random(shape) < 0.2
+    means, known = smoothing.reduced_copy(levels, valid, 4)
+    assert means.shape == tuple(-(-side // 4) for side in shape)
+    for y, x in np.ndindex(means.shape):
+        box = np.s_[4 * y : 4 * y + 4, 4 * x : 4 * x + 4]
+        values = levels[box][valid[box]] // 16
+        assert (means[y, x], known[y, x]) == (values.sum() // max(values.size, 1), values.size > 0)
 
 
 @pytest.mark.parametrize("spoil", [(np.s_[5, 5], 1e5), (np.s_[:, 190:], -9999)])
