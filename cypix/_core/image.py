@@ -284,7 +284,7 @@ def _for_kernels(pixels: Array) -> Array:
     if dtype.kind == "f" and dtype.char not in "fd":
         with np.errstate(over="ignore"):
             return pixels.astype(np.float32 if dtype.itemsize < 4 else np.float64, order="C")
-    if not (dtype.isnative and pixels.flags.aligned):
+    if not (dtype.isnative and pixels.flags.aligned) or pixels.strides[-1] % dtype.itemsize:
         return pixels.astype(dtype.newbyteorder("=").name, order="C")
     if pixels.strides[-1] == dtype.itemsize:
         return pixels

@@ -8,7 +8,7 @@ import numpy as np
 from cypix._core.image import as_bits, loaded
 from cypix._core.inputs import as_array
 from cypix._core.labels import check_whole
-from cypix._core.threads import check_workers, run, stage
+from cypix._core.threads import check_workers, checkpoint, run, stage
 from cypix._core.tiles import SHARED_NANOSECONDS, TILE_NANOSECONDS
 from cypix._core.types import Array, ImageLike, Progress
 from cypix_ext.core import runs as kernels
@@ -77,6 +77,7 @@ def schedule(
     workers = check_workers(workers)
     if alone is None or is_large is None or not is_large.any():
         if progress is None and workers == 1 and 0 < nanoseconds.sum() <= longest:
+            checkpoint()
             together(np.arange(len(nanoseconds)))  # which spares a small image the rest
             return
         is_large = np.zeros(len(nanoseconds), bool)

@@ -180,17 +180,18 @@ class Sink:
 
 
 def new_maps(outputs: Sequence[Output], region: Box, bands: int) -> list[Array] | None:
-    """Float maps of one shape as parts of one array, or None if they are not such.
+    """Float maps of one shape as parts of a few blocks, or None if they are not such.
 
-    The allocator reuses one block from call to call, but hands several back to the operating
-    system, and fetching their pages again can take a third of a fast map's time.
+    The allocator reuses one block from call to call, and gets a large one in huge pages. Fetching
+    the small pages of many separate maps can take half of a fast map's time.
     """
     first, *others = outputs
-    if others and first.marks_with_nan and all(output == first for output in others):
-        shape = (len(outputs), *first.shape(region, bands))
-        if math.prod(shape) * np.dtype(first.dtype).itemsize <= _MOST_SHARED_BYTES:
-            return list(np.empty(shape, first.dtype))
-    return None
+    if not (others and first.marks_with_nan and all(output == first for output in others)):
+        return None
+    shape, count = first.shape(region, bands), len(outputs)
+    most = max(_MOST_SHARED_BYTES // (math.prod(shape) * np.dtype(first.dtype).itemsize), 1)
+    sizes = [min(most, count - start) for start in range(0, count, most)]
+    return [each for size in sizes for each in np.empty((size, *shape), first.dtype)]
 
 
 def _checked(array: Any, shape: tuple[int, ...], output: Output) -> Any:

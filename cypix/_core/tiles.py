@@ -16,7 +16,7 @@ import numpy as np
 from cypix._core.dataarrays import Labelling
 from cypix._core.image import Band, Image, Tile, all_of, is_dask
 from cypix._core.results import BANDS, COLUMNS, PLANES, ROWS, Output, Sink, check_apart, new_maps
-from cypix._core.threads import check_workers, run
+from cypix._core.threads import check_workers, checkpoint, run
 from cypix._core.types import Array, Box, Progress
 
 TILE_BYTES = 16_000_000  # working memory of one worker
@@ -118,6 +118,7 @@ def scan_tiles(
         return scan_chunks(job, bands, cost.halo, merge, progress)
     cores = plan(region or bands[0].whole, _with_reading(cost, bands), workers)
     if region is None and progress is None and len(cores) == 1:  # which spares a patch the rest
+        checkpoint()
         return iter([compute(*[band.read() for band in bands])])
     return run(
         lambda core: compute(*[band.read(core, cost.halo) for band in bands]),
@@ -228,6 +229,7 @@ def _fill_patch(
     arrays = new_maps(outputs, region, 1) or [
         np.empty(output.shape(region, 1), output.dtype) for output in outputs
     ]
+    checkpoint()
     layer.compute(Tile(pixels, None, region, origin), out=arrays)
     return arrays
 

@@ -70,6 +70,8 @@ def _picture(result: Finished, workers: int) -> dict[str, Any]:
 
 
 def _padded(tile: Array) -> bytes:
+    if tile.shape == (TILE_SIDE, TILE_SIDE):
+        return tile.tobytes()
     whole = np.zeros((TILE_SIDE, TILE_SIDE), tile.dtype)
     whole[: tile.shape[0], : tile.shape[1]] = tile
     return whole.tobytes()

@@ -92,7 +92,7 @@ def _background(pixels: Array, numbers: Array, number: int, box: Box, area: int)
 
 def _beside(numbers: Array, number: int) -> Array:
     """The labels just before an object's first pixel in each row, and just after its last."""
-    lines = np.pad(numbers[(numbers == number).any(axis=1)], ((0, 0), (1, 1)), constant_values=-1)
-    inside, each = lines == number, np.arange(len(lines))
-    before, after = inside.argmax(axis=1) - 1, -inside[:, ::-1].argmax(axis=1)
-    return np.concatenate([lines[each, before], lines[each, after]])
+    inside, width = numbers == number, numbers.shape[1]
+    rows = inside.any(axis=1).nonzero()[0]
+    columns = np.array([inside[rows].argmax(axis=1) - 1, width - inside[rows, ::-1].argmax(axis=1)])
+    return np.where((columns >= 0) & (columns < width), numbers[rows, columns % width], -1).ravel()

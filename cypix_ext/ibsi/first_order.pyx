@@ -4,16 +4,10 @@
 # Infinity stands for a pixel that is invalid or absent, so those end up last.
 
 from libc.math cimport INFINITY, NAN, fabs, frexp, ldexp, sqrt
-from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t
+from libc.stdint cimport int64_t, uint8_t
 
 from cypix_ext.common cimport real_t
-
-ctypedef fused value_t:
-    uint8_t
-    uint16_t
-    int16_t
-    float
-    double
+from cypix_ext.core.values cimport value_t
 
 cdef enum:
     LANES = 4  # partial sums: they vectorise, and are added in one order on every CPU
