@@ -120,11 +120,13 @@ cdef bint mark_free_pixels(
                 excess = max(images.smooth[framed] - own.threshold, 0)
                 whole_excess += excess
                 if images.labels[i]:
+                    if not nested:
+                        return False
                     overlaps = True
                 else:
                     free_excess += excess
                     scratch.marks[(y + 1) * width + x + 1] = FREE
-    return not overlaps or (nested and free_excess >= OWN_SHARE * whole_excess)
+    return not overlaps or free_excess >= OWN_SHARE * whole_excess
 
 
 cdef bint label_largest_part(
@@ -204,7 +206,8 @@ def number_in_raster_order(int32_t[::1] labels not None, int32_t count):
     cdef Py_ssize_t i
     with nogil:
         for i in range(labels.shape[0]):
-            if labels[i] and not numbers[labels[i]]:
-                found += 1
-                numbers[labels[i]] = found
-            labels[i] = numbers[labels[i]]
+            if labels[i]:
+                if not numbers[labels[i]]:
+                    found += 1
+                    numbers[labels[i]] = found
+                labels[i] = numbers[labels[i]]
