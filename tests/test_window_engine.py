@@ -18,6 +18,12 @@ KEYS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def narrow_strips(monkeypatch):
+    """The widest tiles here then need two strips with every method and instruction set."""
+    monkeypatch.setattr(window_layout, "_LIGHT_STRIP", 256)
+
+
 def pairs_of(levels, offsets):
     """Both levels of every pair in which neither is -1."""
     ends = [[np.zeros(0, int)], [np.zeros(0, int)]]

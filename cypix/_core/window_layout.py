@@ -15,7 +15,8 @@ from cypix._core.types import Array
 from cypix_ext.window import scan as kernels
 
 _STRIP = 256  # windows across a strip, so that its sums stay in the cache
-_LIGHT_METHODS = ("matches", "columns")  # these keep so little that strips twice as wide are faster
+# These methods keep little, and waste a vector at the end of each row, so their strips are wider.
+_LIGHT_METHODS, _LIGHT_STRIP = ("matches", "columns"), 16 * kernels.BYTES_AT_ONCE
 _LEAST_STRIP = 32
 _SUM_BYTES = 16_000_000  # with thousands of offsets, strips narrow to stay within this
 _COUNTER_BYTES = 48_000_000  # and with many cells, within this
@@ -148,7 +149,8 @@ def lay_out(
 
     # A strip is wide enough to repay the columns that it shares with the next.
     widening = max(-(-window[2] // 48), min(step[2], 4))
-    columns = min(_STRIP * max(widening, 2), _SUM_BYTES // (8 * (terms + sums * len(matrices))))
+    columns = max(_STRIP * widening, _LIGHT_STRIP)
+    columns = min(columns, _SUM_BYTES // (8 * (terms + sums * len(matrices))))
     room = _COUNTER_BYTES / max(sum(map(len, counters)), 1)
     nanoseconds = 0.4 * terms * window[0] * min(step[1], window[1]) * step[2] + sums * len(matrices)
     for each in counters:
@@ -162,7 +164,7 @@ def lay_out(
         counters[k] = [_with_terms(counter, matrix, step) for counter in counters[k]]
         groups[k] = _without(groups[k], {row for c in counters[k] for row, *_ in c.terms})
         if step[1] == step[2] == 1:
-            groups[k] = [_bundled(group) for group in groups[k]]
+            groups[k] = [_bundled(group, window) for group in groups[k]]
     cells = max((counter.cells for each in counters for counter in each), default=0)
     return Layout(
         window,
@@ -208,8 +210,10 @@ def _term(row: int, term: int | Reciprocal | Array, keys: int, edge: int) -> Ter
     return Term((row,), kernels.TABLE, 8, 0, np.concatenate([[0.0], term], dtype=float)[:, None])
 
 
-def _bundled(group: SumGroup) -> SumGroup:
+def _bundled(group: SumGroup, window: Sequence[int]) -> SumGroup:
     """Join a group's tables in fours, as far as they go."""
+    if box_of(window, group.offset)[1] < 2:  # the sum of two rows of terms must be exact too
+        return group
     size = kernels.TABLES_A_BUNDLE
     tables = [t for t in group.terms if t.table is not None and len(t.table) <= _MOST_BUNDLED_KEYS]
     bundles = []
@@ -320,14 +324,13 @@ def _methods(
     if plain and cells <= kernels.MOST_COLUMN_CELLS and pairs <= kernels.MOST_COLUMN_PAIRS:
         moving = 10 + 0.3 * layers * cells
         reading = 30 + pairs / 3 + cells * (0.2 * width + squares + logs)
-        time = (moving * area + reading * step[2]) / kernels.BYTES_A_VECTOR
+        time = (moving * area + reading * step[2]) / kernels.BYTES_AT_ONCE
         methods.append((time, "columns", unlimited))
 
     if pairs <= kernels.MOST_MATCHED_PAIRS and cells <= 2**32:
         number_bytes = 1 if cells <= 2**8 else 2 if cells <= 2**16 else 4
         unrolled = layers == 1 and height <= 7
         comparing = layers * pairs * (number_bytes + (0 if unrolled else 0.5))
-        time = bool(squares or logs) * (comparing + 3 * entering) + peak * (comparing + pairs)
-        time += entering * logs * (3 + pairs / 20)
-        methods.append(((time / kernels.BYTES_A_VECTOR + 0.5) * area, "matches", unlimited))
+        time = comparing + peak * 1.5 * pairs + entering * (3 + logs * (3 + pairs / 20))
+        methods.append(((time / kernels.BYTES_AT_ONCE + 0.5) * area, "matches", unlimited))
     return methods

@@ -38,9 +38,12 @@ cdef inline double information(double hx, double hy, double hxy) noexcept nogil:
     return bits if bits > 1e-13 else 0
 
 
+cdef inline double imc1_of(double bits, double greater_entropy) noexcept nogil:
+    return -bits / greater_entropy if bits > 0 else 0
+
+
 cdef inline double imc1(double hx, double hy, double hxy) noexcept nogil:
-    cdef double bits = information(hx, hy, hxy)
-    return -bits / (hx if hx > hy else hy) if bits > 0 else 0
+    return imc1_of(information(hx, hy, hxy), max(hx, hy))
 
 
 cdef inline double imc2_by_series(double bits, int terms, int doublings) noexcept nogil:
@@ -59,6 +62,6 @@ cdef inline double imc2(double hx, double hy, double hxy) noexcept nogil:
     return imc2_by_series(information(hx, hy, hxy), 8, 10)
 
 
-cdef inline double short_imc2(double hx, double hy, double hxy) noexcept nogil:
+cdef inline double short_imc2(double bits) noexcept nogil:
     # Within 4e-9 of `imc2`, relatively, which is enough for a float32 result.
-    return imc2_by_series(information(hx, hy, hxy), 5, 5)
+    return imc2_by_series(bits, 5, 5)

@@ -114,15 +114,16 @@ cdef inline Specialised central_moments_by(
         mean = m1 * share[x]
         second[x] = share[x] * (m2 - mean * m1)
         if order > 2:
-            third[x] = share[x] * (m3 - mean * (3 * m2 - 2 * mean * m1))
+            third[x] += share[x] * (m3 - mean * (3 * m2 - 2 * mean * m1))
         if order > 3:
-            fourth[x] = share[x] * (m4 - mean * (4 * m3 - mean * (6 * m2 - 3 * mean * m1)))
+            fourth[x] += share[x] * (m4 - mean * (4 * m3 - mean * (6 * m2 - 3 * mean * m1)))
 
 
 cdef inline void central_moments(
     const Sums* s, Sum first, int order, Unshared second, Unshared third, Unshared fourth
 ) noexcept nogil:
-    # Those up to `order`, from the sums of powers that start at `first`.
+    # Those up to `order`, from the sums of powers that start at `first`. The second is stored,
+    # since other formulas need it, and the others are added to totals.
     if s.sources[first + order - 1].limbs > 1:
         central_moments_by(s, first, order, True, second, third, fourth)
     elif order == 2:
@@ -199,12 +200,8 @@ cdef inline void spreads(
             sigmas[x] = sqrt(variance_i[x] * sigmas[x])
 
 
-cdef inline void precise_entropy(const Sums* s, Sum name, double* out) noexcept nogil:
+cdef inline double precise_entropy(const Sums* s, Sum name, Py_ssize_t x) noexcept nogil:
     # Mutual information is a small difference of entropies, so it needs their residuals too.
     cdef const double* rounded = s.row.sums[s.sources[<int>name].row]
     cdef const double* residual = s.row.sums[s.sources[name + 1].row]
-    cdef const double* share = s.row.share
-    cdef double per_item = 0.5 if name == EITHER_ENTROPY else 1
-    cdef Py_ssize_t x
-    for x in range(s.row.count):
-        out[x] = (rounded[x] + residual[x]) * per_item * share[x]
+    return (rounded[x] + residual[x]) * (0.5 if name == EITHER_ENTROPY else 1.0) * s.row.share[x]

@@ -26,20 +26,21 @@ SUM_NAMES = (
 
 # What several features are made from, for the windows of one `Row`.
 cdef struct Shared:
-    Values sum_variance, shade, prominence  # the central moments of i + j
+    Values sum_variance
     Values variance, sigmas, covariance  # see `spreads`
-    Values first_entropy, second_entropy, cell_entropy
+    Values information, greater_entropy  # of i and j
+    Values unused  # in place of the totals of a feature that is not wanted
 
 
 cdef struct Request:
     Shared* shared
     int sum_order  # of the highest central moment of i + j that is needed, or 0
-    bint needs_spreads, needs_entropies
+    bint needs_spreads, needs_information
     Sums sums
     bint small  # doubles hold even the number of pairs times S2 exactly
     Py_ssize_t count
     Py_ssize_t features[<int>f.FEATURES]
-    Py_ssize_t places[<int>f.FEATURES]  # of each feature in `features`
+    Py_ssize_t places[<int>f.FEATURES]  # of each feature in `features`, or -1
     bint usual  # `add_usual` serves
 
 
@@ -100,20 +101,39 @@ cdef inline bint is_usual(Py_ssize_t feature) noexcept nogil:
     return feature in (f.CONTRAST, f.ENERGY, f.CORRELATION, f.ENTROPY)
 
 
-cdef void find_shared(const Request* request) noexcept nogil:
+cdef void find_information(const Sums* s, Unshared information, Unshared greater) noexcept nogil:
+    cdef Py_ssize_t x
+    cdef double hx, hy
+    if s.symmetric:
+        for x in range(s.row.count):
+            hx = greater[x] = precise_entropy(s, EITHER_ENTROPY, x)
+            information[x] = f.information(hx, hx, precise_entropy(s, CELL_ENTROPY, x))
+    else:
+        for x in range(s.row.count):
+            hx, hy = precise_entropy(s, FIRST_ENTROPY, x), precise_entropy(s, SECOND_ENTROPY, x)
+            greater[x] = max(hx, hy)
+            information[x] = f.information(hx, hy, precise_entropy(s, CELL_ENTROPY, x))
+
+
+cdef inline double* total_of(const Request* request, double** totals, int feature) noexcept nogil:
+    cdef Py_ssize_t place = request.places[feature]
+    return totals[place] if place >= 0 else &request.shared.unused[0]
+
+
+cdef void find_shared(const Request* request, double** totals) noexcept nogil:
+    # This also adds the cluster shade and prominence, which are central moments of i + j.
     cdef const Sums* s = &request.sums
     cdef Shared* shared = request.shared
     if request.sum_order:
         central_moments(
-            s, S1, request.sum_order, shared.sum_variance, shared.shade, shared.prominence
+            s, S1, request.sum_order, shared.sum_variance,
+            total_of(request, totals, f.CLUSTER_SHADE),
+            total_of(request, totals, f.CLUSTER_PROMINENCE),
         )
     if request.needs_spreads:
         spreads(s, shared.sum_variance, shared.variance, shared.sigmas, shared.covariance)
-    if request.needs_entropies:
-        precise_entropy(s, CELL_ENTROPY, shared.cell_entropy)
-        precise_entropy(s, EITHER_ENTROPY if s.symmetric else FIRST_ENTROPY, shared.first_entropy)
-        if not s.symmetric:
-            precise_entropy(s, SECOND_ENTROPY, shared.second_entropy)
+    if request.needs_information:
+        find_information(s, shared.information, shared.greater_entropy)
 
 
 cdef void add_variance(const Sums* s, Sum first, double* total) noexcept nogil:
@@ -146,16 +166,13 @@ cdef void add_autocorrelation(const Sums* s, const Shared* shared, double* total
 cdef void add_information_measure(
     const Sums* s, const Shared* shared, Py_ssize_t feature, double* total
 ) noexcept nogil:
-    cdef const double* hx = &shared.first_entropy[0]
-    cdef const double* hy = hx if s.symmetric else &shared.second_entropy[0]
-    cdef const double* hxy = &shared.cell_entropy[0]
     cdef Py_ssize_t x
     if feature == f.IMC1:
         for x in range(s.row.count):
-            total[x] += f.imc1(hx[x], hy[x], hxy[x])
+            total[x] += f.imc1_of(shared.information[x], shared.greater_entropy[x])
     else:
         for x in range(s.row.count):
-            total[x] += f.short_imc2(hx[x], hy[x], hxy[x])
+            total[x] += f.short_imc2(shared.information[x])
 
 
 cdef void add_feature(const Request* request, Py_ssize_t feature, double* total) noexcept nogil:
@@ -203,11 +220,7 @@ cdef void add_feature(const Request* request, Py_ssize_t feature, double* total)
         add_values(s, shared.variance, total)
     elif feature == f.SUM_VARIANCE:
         add_values(s, shared.sum_variance, total)
-    elif feature == f.CLUSTER_SHADE:
-        add_values(s, shared.shade, total)
-    elif feature == f.CLUSTER_PROMINENCE:
-        add_values(s, shared.prominence, total)
-    else:
+    elif feature == f.IMC1 or feature == f.IMC2:
         add_information_measure(s, shared, feature, total)
 
 
@@ -216,7 +229,7 @@ cdef void add_features(const Row* row, void* settings, double** totals) noexcept
     cdef Py_ssize_t k
     cdef const Py_ssize_t* at = request.places
     request.sums.row = row
-    find_shared(request)
+    find_shared(request, totals)
     if request.usual:
         add_usual(
             &request.sums, totals[at[<int>f.CONTRAST]], totals[at[<int>f.ENERGY]],
@@ -229,7 +242,7 @@ cdef void add_features(const Row* row, void* settings, double** totals) noexcept
 
 cdef int choose_shared(Request* request, features) except -1:
     cdef bint symmetric = request.sums.symmetric
-    request.needs_entropies = f.IMC1 in features or f.IMC2 in features
+    request.needs_information = f.IMC1 in features or f.IMC2 in features
     request.needs_spreads = (
         f.AUTOCORRELATION in features
         or (f.VARIANCE in features and symmetric)
@@ -251,6 +264,7 @@ def fill(scan, plan, planes):
     cdef list owner = []
     memset(&request, 0, sizeof(request))
     request.sums.symmetric, request.sums.origin = plan.symmetric, plan.origin
+    memset(request.places, -1, sizeof(request.places))
     request.small, request.count = plan.small, len(plan.features)
     for k, feature in enumerate(plan.features):
         request.features[k], request.places[feature] = feature, k

@@ -8,9 +8,10 @@ All sums are whole numbers, so no result depends on tiles, methods or the instru
     scan.pyx        the loop over planes, strips and rows; it owns all the scratch
     strip.pxd       the padded levels, and where the pairs of a window lie in them
     means.pxd       what a family's kernel sees: rows of sums in, float32 maps out
-    boxes.pxd       box sums of a term of each pair, with across.pxd and bundles.pxd
+    boxes.pxd       box sums of a term of each pair, with across.pxd
     counters.pxd    statistics of each window's histogram (counts.pxd), by one of six methods:
-      matches.pxd     small windows: pairs are compared with their neighbours (match_peaks.pxd)
+      matches.pxd     small windows: pairs are compared with their neighbours (comparisons.pxd),
+                      which also gives the peaks (match_peaks.pxd)
       columns.pxd     small windows and few cells: a histogram for each column of pairs
       lanes.pxd       middling windows: a counter for each cell and window (*_lanes.pxd)
       tallies.pxd     up to 32 cells and many offsets: whole histograms, each in a vector
@@ -21,8 +22,9 @@ All sums are whole numbers, so no result depends on tiles, methods or the instru
 The first two methods keep their rows of pairs in pair_ring.pxd. vectors.h has the few vector
 operations that compilers cannot make from plain loops.
 
-Memory follows the strip's width and the number of sums; lanes and marks also grow with the number
-of cells, and the walk with the window. cypix/_core/window_layout.py narrows the strips for them.
+Memory follows the strip's width and the number of sums; columns, lanes and marks also grow with the
+number of cells, and the walk with the window. cypix/_core/window_layout.py narrows the strips for
+the last three.
 
 Two kernels give more than a few sums a window: histograms.pyx has the shares of all the codes in a
 window, at any points, and linear_scores.pyx folds a linear classifier into the windows.

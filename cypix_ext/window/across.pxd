@@ -4,7 +4,7 @@ from libc.stdint cimport uint16_t, uint32_t
 
 from cypix_ext.window.hints cimport Specialised
 from cypix_ext.window.strip cimport whole_vectors
-from cypix_ext.window.vectors cimport slide_16, slide_32
+from cypix_ext.window.vectors cimport BUNDLE, slide_16, slide_32, slide_bundles
 
 # Integer lanes wrap around, so they serve for signed numbers too.
 ctypedef fused lane_t:
@@ -66,3 +66,16 @@ cdef inline void sum_across(
         add_taps(row, 2, windows, out)
     else:
         add_taps(row, 1, windows, out)
+
+
+cdef inline void add_bundles_across(
+    const double* row, Py_ssize_t width, Py_ssize_t windows, double** totals
+) noexcept nogil:
+    # The items are bundles of four terms, whose sums are added to four rows of totals.
+    cdef double total[BUNDLE]
+    cdef Py_ssize_t x, k
+    for k in range(BUNDLE):
+        total[k] = 0
+        for x in range(width - 1):
+            total[k] += row[x * BUNDLE + k]
+    slide_bundles(row, row + (width - 1) * BUNDLE, windows, total, totals)

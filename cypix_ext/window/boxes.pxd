@@ -10,8 +10,7 @@
 from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t, uint32_t
 from libc.string cimport memset
 
-from cypix_ext.window.across cimport LANES, lane_t, sum_across
-from cypix_ext.window.bundles cimport add_bundles
+from cypix_ext.window.across cimport LANES, lane_t, add_bundles_across, sum_across
 from cypix_ext.window.hints cimport Specialised
 from cypix_ext.window.strip cimport (
     DIFFERENCE, FIRST, SUM, Box, Key, Strip, allocate, columns_under, key_of, most_columns,
@@ -33,7 +32,9 @@ cdef enum Update:
 cdef struct BoxSum:
     Term term
     bint counts_pairs
-    bint bundled  # the table has four terms for each key, and each has totals of its own
+    # Four tables may be bundled: their terms lie side by side, so that one look-up and one vector
+    # addition serve them all. Each has totals of its own.
+    bint bundled
     float scale
     const double* table  # with zeros for the key -1
     Py_ssize_t lane_bytes  # ONE needs 2, each table 8; other terms 4, or 2 for powers up to 2
@@ -63,7 +64,7 @@ cdef inline BoxScratch box_scratch(Strip* strip) except *:
     scratch.entering = allocate(strip, strip.depth * scratch.pitch, sizeof(int32_t))
     scratch.leaving = allocate(strip, strip.depth * scratch.pitch, sizeof(int32_t))
     scratch.changes = allocate(strip, BUNDLE * scratch.pitch, sizeof(double))
-    scratch.across = allocate(strip, BUNDLE * scratch.pitch, sizeof(double))
+    scratch.across = allocate(strip, scratch.pitch, sizeof(double))
     return scratch
 
 
@@ -201,7 +202,7 @@ cdef inline bint slide_sum(
         return False
     if lane_t is double:
         if s.bundled:
-            add_bundles(changes, group.box.width, strip.windows, across, s.totals)
+            add_bundles_across(changes, group.box.width, strip.windows, s.totals)
             return True
     sum_across(changes, group.box.width, strip.windows, across)
     for x in range(whole_vectors(strip.windows, LANES)):
@@ -305,9 +306,7 @@ cdef inline int sum_down_columns(
         elif s.lane_bytes == 4:
             add_columns(strip, group, <uint32_t*>s.columns, scratch, s.totals[0])
         elif s.bundled:
-            add_bundles(
-                <double*>s.columns, box.width, strip.windows, <double*>scratch.across, s.totals
-            )
+            add_bundles_across(<double*>s.columns, box.width, strip.windows, s.totals)
         else:
             add_columns(strip, group, <double*>s.columns, scratch, s.totals[0])
     return 0

@@ -20,4 +20,5 @@ cdef extern from * nogil:
     # results can be vectorised.
     ctypedef double* Unshared "double* __restrict"
 
+    # A function that does nothing else must be `Specialised`, or gcc drops its calls.
     void prefetch "cypix_prefetch" (const void*)

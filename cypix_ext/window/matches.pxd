@@ -7,30 +7,31 @@
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
+from cypix_ext.window.comparisons cimport Found, find_counts
 from cypix_ext.window.counts cimport LOG_BITS, Counts, log_unit
 from cypix_ext.window.hints cimport Specialised
 from cypix_ext.window.match_peaks cimport MatchPeaks, move_peaks, open_peaks
 from cypix_ext.window.pair_ring cimport (
-    DOUBLED, NUMBER, VALID, WEIGHT, PairRing, add_row, clear_ring, open_ring, row_of_age,
-    same_pairs,
+    DOUBLED, WEIGHT, PairRing, add_row, clear_ring, open_ring, row_of_age,
 )
 from cypix_ext.window.strip cimport (
     Strip, allocate, borrow, columns_under, number_t, spend, whole_vectors,
 )
 from cypix_ext.window.vectors cimport (
-    TABLE_PART, VECTOR_BYTES, Bytes, Couples, Flags, Sums, add, add_couples, both, count_flags,
-    couple, greater, greatest, load, look_up, no_sums, store, store_sums, subtract, zeros,
+    TABLE_PART, VECTOR_BYTES, Bytes, Couples, Sums, add, add_couples, both, couple, greater,
+    greatest, load, look_up, no_sums, store_sums, zeros,
 )
 
 cdef enum:
-    MOST_MATCHED_PAIRS = 127
-    MOST_UNROLLED = 6  # rows that stay
     GAIN_BYTES = 3
     RESIDUAL_BIAS = 1 << 23  # makes the gains of the residual positive
     WEIGHT_UNIT = 1 << (LOG_BITS - 16)  # in the third byte of a gain
-    SUM_ROWS = 2 + 2 * GAIN_BYTES
-    ENTERING = 0
-    LEAVING = 1
+
+
+# The rows of 16-bit sums: of weight * count, of the weights, and of each byte of each part's gains.
+cdef enum:
+    WEIGHTED_ROW, WEIGHTS_ROW, GAIN_ROWS
+    SUM_ROWS = GAIN_ROWS + 2 * GAIN_BYTES
 
 
 ctypedef uint8_t[GAIN_BYTES][256] Gains  # by byte and count
@@ -38,11 +39,9 @@ ctypedef uint8_t[GAIN_BYTES][256] Gains  # by byte and count
 
 cdef struct Matches:
     PairRing ring
+    Found found
     MatchPeaks peaks
-    const uint8_t** staying  # the numbers of the rows that neither enter nor leave
-    uint8_t* moving[2]  # the first layer of the entering row, and of the leaving row
-    uint8_t* found  # by side, layer and place in the window: each pair's count, itself included
-    uint16_t* sums  # by byte of a gain, and window
+    uint16_t* sums  # by row and window: the entering pairs less the leaving ones
     Gains* gains  # by part
 
 
@@ -52,16 +51,24 @@ cdef inline void* open_matches(Strip* strip, const Counts* counts) except NULL:
     cdef Py_ssize_t part, n, byte
     cdef int64_t gain
     open_ring(ring, strip, counts)
+    cdef Py_ssize_t found_bytes = ring.layers * ring.width * ring.pitch
+    cdef Py_ssize_t ages = ring.height if counts.peaks else 0
+    m.sums = <uint16_t*>borrow(strip, 2 * SUM_ROWS * ring.pitch + (2 + ages) * found_bytes)
+    m.found.entering = <uint8_t*>(m.sums + SUM_ROWS * ring.pitch)
+    m.found.leaving = m.found.entering + found_bytes
     if counts.peaks:
+        m.found.by_age = m.found.leaving + found_bytes
         open_peaks(&m.peaks, strip, ring)
-    m.staying = <const uint8_t**>allocate(strip, ring.height * ring.layers, sizeof(void*))
-    m.sums = <uint16_t*>borrow(strip, 2 * (SUM_ROWS + ring.layers * ring.width) * ring.pitch)
-    m.found = <uint8_t*>(m.sums + SUM_ROWS * ring.pitch)
+    # The logs alone need no weights where all are 1: the gains include them.
+    ring.has_weights = counts.squares or counts.diagonal
     m.gains = <Gains*>allocate(strip, 2 * sizeof(Gains), 1)
     for part in range(2):
         for n in range(counts.pairs + 1):
             gain = counts.tables[part][n] - counts.tables[part][max(n - 1, 0)]
-            gain += part * RESIDUAL_BIAS
+            if part:
+                gain += RESIDUAL_BIAS
+            elif n and not ring.has_weights:
+                gain += 1 << LOG_BITS
             for byte in range(GAIN_BYTES):
                 m.gains[part][byte][n] = <uint8_t>(gain >> 8 * byte)
     return m
@@ -71,111 +78,20 @@ cdef inline void restart_matches(Counts* counts) noexcept nogil:
     clear_ring(&(<Matches*>counts.state).ring)
 
 
-# A vector of the pairs that enter and of those that leave, and their matches so far.
-cdef struct Probes:
-    Bytes numbers[2][4]
-    Bytes matches[2]
-
-
-cdef inline Specialised compare(
-    Probes* probes, const uint8_t* entering, const uint8_t* leaving, Py_ssize_t pitch, int size
-) noexcept nogil:
-    cdef Flags same_in = same_pairs(probes.numbers[0], entering, pitch, size)
-    cdef Flags same_out = same_pairs(probes.numbers[1], leaving, pitch, size)
-    probes.matches[0] = count_flags(probes.matches[0], same_in)
-    probes.matches[1] = count_flags(probes.matches[1], same_out)
-
-
-cdef inline Specialised compare_column(
-    Probes* probes, const Matches* m, Py_ssize_t x, Py_ssize_t staying, Py_ssize_t moving, int size
-) noexcept nogil:
-    # Compare with column x of the rows that stay, and of the first `moving` layers that move.
-    cdef Py_ssize_t row, at = NUMBER * m.ring.pitch + x
-    for row in range(staying):
-        compare(probes, m.staying[row] + x, m.staying[row] + x, m.ring.pitch, size)
-    for _ in range(moving):
-        compare(probes, m.moving[ENTERING] + at, m.moving[LEAVING] + at, m.ring.pitch, size)
-        at += m.ring.layer_bytes
-
-
-cdef inline Specialised find_counts_by(
-    Matches m, Py_ssize_t layer, Py_ssize_t count, Py_ssize_t staying, int size
-) noexcept nogil:
-    # Pairs enter and leave layer by layer, from left to right. So beside the rows that stay, a
-    # pair meets those of the earlier layers, and those of its own row up to itself. Its count in
-    # a window is its matches up to the window's last column, less those before the first.
-    cdef Py_ssize_t x = 0, place, side, pitch = m.ring.pitch, width = m.ring.width
-    cdef Py_ssize_t sides = m.ring.layers * width * pitch
-    cdef const uint8_t* row
-    cdef uint8_t* found
-    cdef Probes probes
-    cdef Bytes valid[2]
-    cdef int byte
-    cdef const uint8_t* unrolled[MOST_UNROLLED]  # a copy that no store of bytes can alias
-    if staying <= MOST_UNROLLED:
-        for place in range(staying):
-            unrolled[place] = m.staying[place]
-        m.staying = unrolled
-    while x < count:
-        for side in range(2):
-            row = m.moving[side] + layer * m.ring.layer_bytes + x
-            probes.matches[side], valid[side] = zeros(), load(row + VALID * pitch)
-            for byte in range(size):
-                probes.numbers[side][byte] = load(row + (NUMBER + byte) * pitch)
-        for place in range(width - 1, -1, -1):
-            found = m.found + (layer * width + place) * pitch + x
-            store(found, probes.matches[0])
-            store(found + sides, probes.matches[1])
-            compare_column(&probes, &m, x - place, staying, layer + 1, size)
-        for place in range(width - 1, -1, -1):
-            found = m.found + (layer * width + place) * pitch + x
-            store(found, both(subtract(probes.matches[0], load(found)), valid[0]))
-            store(found + sides, both(subtract(probes.matches[1], load(found + sides)), valid[1]))
-            if place:
-                compare_column(&probes, &m, x + width - place, staying, layer, size)
-        x += VECTOR_BYTES
-
-
-cdef inline Specialised find_counts(const Matches* m, Py_ssize_t count, int size) noexcept nogil:
-    # The boxes of windows from 5 x 5 to 7 x 7 get unrolled loops.
-    cdef Py_ssize_t layer, staying = (m.ring.height - 1) * m.ring.layers
-    if m.ring.layers > 1 or size > 2 or not 3 <= staying <= MOST_UNROLLED:
-        for layer in range(m.ring.layers):
-            find_counts_by(m[0], layer, count, staying, size)
-    elif staying == 3:
-        find_counts_by(m[0], 0, count, 3, size)
-    elif staying == 4:
-        find_counts_by(m[0], 0, count, 4, size)
-    elif staying == 5:
-        find_counts_by(m[0], 0, count, 5, size)
-    else:
-        find_counts_by(m[0], 0, count, 6, size)
-
-
-cdef inline void find_all_counts(const Matches* m, Py_ssize_t count) noexcept nogil:
-    if m.ring.number_bytes == 1:
-        find_counts(m, count, 1)
-    elif m.ring.number_bytes == 2:
-        find_counts(m, count, 2)
-    else:
-        find_counts(m, count, 4)
-
-
 cdef inline Specialised add_gains(
     const Matches* m, const Gains* gains, Py_ssize_t x, Py_ssize_t start, int parts, Sums* sums
 ) noexcept nogil:
     # Add the gains of the counts that lie in some parts of the table, from `start` on.
-    cdef Py_ssize_t place, pitch = m.ring.pitch, width = m.ring.width
-    cdef Py_ssize_t sides = m.ring.layers * width * pitch
-    cdef const uint8_t* found = m.found + x
+    cdef Py_ssize_t at = x
     cdef Couples counts
     for _ in range(m.ring.layers):
-        for place in range(width):
-            counts = couple(load(found + place), load(found + sides + place))
-            found += pitch
+        for _ in range(m.ring.width):
+            counts = couple(load(m.found.entering + at), load(m.found.leaving + at))
             sums[0] = add_couples(sums[0], look_up(gains[0][0], start, parts, counts), -1)
             sums[1] = add_couples(sums[1], look_up(gains[0][1], start, parts, counts), -1)
             sums[2] = add_couples(sums[2], look_up(gains[0][2], start, parts, counts), -1)
+            at += m.ring.pitch + 1
+        at -= m.ring.width
 
 
 cdef inline Specialised sum_gains(
@@ -193,47 +109,44 @@ cdef inline Specialised sum_gains(
             add_gains(m, &m.gains[part], x, start, 1, sums)
             start += TABLE_PART
     for byte in range(GAIN_BYTES):
-        store_sums(m.sums + (2 + part * GAIN_BYTES + byte) * m.ring.pitch + x, sums[byte])
+        store_sums(m.sums + (GAIN_ROWS + part * GAIN_BYTES + byte) * m.ring.pitch + x, sums[byte])
 
 
 cdef inline Specialised sum_counts(
-    const Matches* m, Py_ssize_t x, bint squares, int* greatest_count
+    const Matches* m, Py_ssize_t x, bint weighs, int* greatest_count
 ) noexcept nogil:
-    # Sum the weights over the entering side of a vector of windows, less those over the leaving
-    # side. For the squares, do the same with weight * count. Also find the greatest counts.
-    cdef Py_ssize_t layer, place, pitch = m.ring.pitch, width = m.ring.width
-    cdef Py_ssize_t sides = m.ring.layers * width * pitch
-    cdef const uint8_t* found = m.found + x
-    cdef const uint8_t* entering
-    cdef const uint8_t* leaving
+    # Find the greatest count of a vector of windows, and perhaps the sums that have weights.
+    cdef Py_ssize_t layer, place, at, pitch = m.ring.pitch, width = m.ring.width
+    cdef const uint8_t* entering = row_of_age(&m.ring, 0) + x
+    cdef const uint8_t* leaving = row_of_age(&m.ring, m.ring.height) + x
     cdef Bytes entered, left, most = zeros(), gained = most, lost = most
     cdef Sums weighted = no_sums()
     for layer in range(m.ring.layers):
-        entering = m.moving[ENTERING] + layer * m.ring.layer_bytes + x
-        leaving = m.moving[LEAVING] + layer * m.ring.layer_bytes + x
         for place in range(width):
-            entered, left = load(found + place), load(found + sides + place)
-            found += pitch
+            at = (layer * width + place) * pitch + x + place
+            entered, left = load(m.found.entering + at), load(m.found.leaving + at)
             most = greater(most, greater(entered, left))
-            gained = add(gained, load(entering + WEIGHT * pitch + place))
-            lost = add(lost, load(leaving + WEIGHT * pitch + place))
-            if squares:
+            if weighs:
+                gained = add(gained, load(entering + WEIGHT * pitch + place))
+                lost = add(lost, load(leaving + WEIGHT * pitch + place))
                 entered = add(entered, both(entered, load(entering + DOUBLED * pitch + place)))
                 left = add(left, both(left, load(leaving + DOUBLED * pitch + place)))
                 weighted = add_couples(weighted, couple(entered, left), -1)
-    if squares:
-        store_sums(m.sums + x, weighted)
-    store_sums(m.sums + pitch + x, add_couples(no_sums(), couple(gained, lost), -1))
+        entering, leaving = entering + m.ring.layer_bytes, leaving + m.ring.layer_bytes
+    if weighs:
+        store_sums(m.sums + WEIGHTED_ROW * pitch + x, weighted)
+        weighted = add_couples(no_sums(), couple(gained, lost), -1)
+        store_sums(m.sums + WEIGHTS_ROW * pitch + x, weighted)
     greatest_count[0] = greatest(most)
 
 
 cdef inline void add_changes(const Matches* m, Counts* counts, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t x, part, pitch = m.ring.pitch
-    cdef const int16_t* weighted = <const int16_t*>m.sums
-    cdef const int16_t* weights = weighted + pitch
+    cdef const int16_t* weighted = <const int16_t*>m.sums + WEIGHTED_ROW * pitch
+    cdef const int16_t* weights = <const int16_t*>m.sums + WEIGHTS_ROW * pitch
     cdef const int16_t* gains
     cdef double* totals = counts.squares
-    cdef int16_t counted
+    cdef int16_t weight_unit
     cdef uint32_t high
     cdef int32_t change
     count = whole_vectors(count, 32)
@@ -241,11 +154,12 @@ cdef inline void add_changes(const Matches* m, Counts* counts, Py_ssize_t count)
         for x in range(count):  # (n + 1)^2 - n^2 is twice the new count, less 1
             totals[x] += <int16_t>(2 * weighted[x] - weights[x])
     for part in range(2):
-        totals, gains = counts.logs[part], weighted + (2 + part * GAIN_BYTES) * pitch
-        counted = 0 if part else -1  # only the first part counts the weights
+        totals = counts.logs[part]
+        gains = <const int16_t*>m.sums + (GAIN_ROWS + part * GAIN_BYTES) * pitch
+        weight_unit = WEIGHT_UNIT if m.ring.has_weights and not part else 0
         if totals:
             for x in range(count):
-                high = <uint16_t>(gains[2 * pitch + x] + (weights[x] & counted) * WEIGHT_UNIT)
+                high = <uint16_t>(gains[2 * pitch + x] + weights[x] * weight_unit)
                 change = <int32_t>((high << 16) + (<uint32_t>gains[pitch + x] << 8) + gains[x])
                 totals[x] += change * log_unit(part)
 
@@ -254,7 +168,7 @@ cdef inline void sum_changes(Matches m, Counts* counts, Py_ssize_t windows) noex
     cdef Py_ssize_t part, x = 0
     cdef int greatest_count
     while x < windows:
-        if counts.squares:
+        if m.ring.has_weights:
             sum_counts(&m, x, True, &greatest_count)
         else:
             sum_counts(&m, x, False, &greatest_count)
@@ -270,19 +184,11 @@ cdef inline int move_matches(
 ) except -1 nogil:
     # Move down a row, to the windows that start at `top`. The ring knows the row that leaves.
     cdef Matches* m = <Matches*>counts.state
-    cdef PairRing* ring = &m.ring
-    cdef Py_ssize_t age, layer
-    cdef Py_ssize_t count = columns_under(strip, ring.width), windows = columns_under(strip, 1)
-    add_row(ring, strip, counts, top + ring.height - 1, numbers)
+    cdef Py_ssize_t count = columns_under(strip, m.ring.width), windows = columns_under(strip, 1)
+    add_row(&m.ring, strip, counts, top + m.ring.height - 1, numbers)
+    find_counts(&m.ring, m.found, count)
     if counts.peaks:
-        move_peaks(&m.peaks, ring, windows, counts.peaks)
+        move_peaks(&m.peaks, &m.ring, m.found.by_age, windows, counts.peaks)
     if counts.squares or counts.logs[0] or counts.logs[1]:
-        m.moving[ENTERING], m.moving[LEAVING] = row_of_age(ring, 0), row_of_age(ring, ring.height)
-        for age in range(1, ring.height):
-            for layer in range(ring.layers):
-                m.staying[(age - 1) * ring.layers + layer] = (
-                    row_of_age(ring, age) + layer * ring.layer_bytes + NUMBER * ring.pitch
-                )
-        find_all_counts(m, count)
         sum_changes(m[0], counts, windows)
-    return spend(strip, count * ring.layers)
+    return spend(strip, count * m.ring.layers)

@@ -10,16 +10,13 @@ from cypix_ext.window.counts cimport Counts
 from cypix_ext.window.strip cimport (
     Strip, allocate, columns_under, most_columns, number_row, number_t, whole_vectors,
 )
-from cypix_ext.window.vectors cimport (
-    VECTOR_BYTES, Bytes, Flags, also_equal, count_flags, either, in_register, load, repeated,
-    store, subtract, where_equal, zeros,
-)
+from cypix_ext.window.vectors cimport VECTOR_BYTES
 
 
-# The planes of a layer: its pairs' weights, whether they are valid (0xFF or 0), whether they are
-# on the diagonal, and then each byte of their numbers.
+# The planes of a layer: its pairs' weights, whether they are on the diagonal (0xFF or 0), and then
+# each byte of their numbers.
 cdef enum:
-    WEIGHT, VALID, DOUBLED, NUMBER
+    WEIGHT, DOUBLED, NUMBER
 
 
 cdef struct PairRing:
@@ -27,6 +24,7 @@ cdef struct PairRing:
     Py_ssize_t pitch, layer_bytes  # from one plane to the next, and from one layer to the next
     uint8_t* rows  # height + 1 of them
     Py_ssize_t newest
+    bint has_weights  # otherwise the first two planes stay 0
 
 
 cdef inline int open_ring(PairRing* ring, Strip* strip, const Counts* counts) except -1:
@@ -51,24 +49,13 @@ cdef inline uint8_t* row_of_age(const PairRing* ring, Py_ssize_t age) noexcept n
     return ring.rows + slot * ring.layers * ring.layer_bytes
 
 
-cdef inline Flags same_pairs(
-    const Bytes* numbers, const uint8_t* others, Py_ssize_t pitch, int number_bytes
-) noexcept nogil:
-    # Compare a vector of numbers, given byte by byte, with those whose first bytes are `others`.
-    cdef Flags same = where_equal(numbers[0], in_register(load(others)))
-    cdef int byte
-    for byte in range(1, number_bytes):
-        same = also_equal(same, numbers[byte], in_register(load(others + byte * pitch)))
-    return same
-
-
 cdef inline void store_layer(
     PairRing ring, const number_t* numbers, Py_ssize_t count, number_t diagonal, uint8_t* layer
 ) noexcept nogil:
     cdef Py_ssize_t x, byte, pitch = ring.pitch
     cdef uint8_t* plane = layer + NUMBER * pitch
     cdef uint8_t* doubled = layer + DOUBLED * pitch
-    cdef Bytes any, valid, nothing = zeros()
+    cdef uint8_t* weights = layer + WEIGHT * pitch
     count = whole_vectors(count, VECTOR_BYTES)
     for x in range(count):
         plane[x] = <uint8_t>numbers[x]
@@ -78,15 +65,8 @@ cdef inline void store_layer(
             plane[x] = <uint8_t>(numbers[x] >> (8 * <int>byte if number_t is uint32_t else 8))
     for x in range(count if diagonal else 0):
         doubled[x] = -(<number_t>(numbers[x] - 1) < diagonal)
-    x = 0
-    while x < count:
-        any = nothing
-        for byte in range(ring.number_bytes):
-            any = either(any, load(layer + (NUMBER + byte) * pitch + x))
-        valid = count_flags(repeated(0xFF), where_equal(any, nothing))
-        store(layer + VALID * pitch + x, valid)
-        store(layer + WEIGHT * pitch + x, subtract(subtract(nothing, valid), load(doubled + x)))
-        x += VECTOR_BYTES
+    for x in range(count if ring.has_weights else 0):
+        weights[x] = <uint8_t>(numbers[x] != 0) - doubled[x]
 
 
 cdef inline void add_row(

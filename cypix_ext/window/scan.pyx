@@ -8,7 +8,7 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from cypix_ext.common cimport level_t
-from cypix_ext.window cimport boxes, byte_lanes, columns, counts, lanes, matches, walk
+from cypix_ext.window cimport boxes, byte_lanes, columns, comparisons, counts, lanes, vectors, walk
 from cypix_ext.window.boxes cimport BoxScratch, BoxSum, BoxSums
 from cypix_ext.window.byte_lanes cimport BYTE_GAINS, fill_byte_gains
 from cypix_ext.window.counters cimport Counter, finish_rows, move_counts, open_counter, open_terms
@@ -30,10 +30,10 @@ METHODS = {
 }
 STATISTICS = ("squares", "entropy", "entropy_residual", "peak")  # as in counters.pxd
 RECIPROCAL, TABLE, TABLES_A_BUNDLE = boxes.RECIPROCAL, boxes.TABLE, BUNDLE
-MOST_MATCHED_PAIRS, MOST_LANE_PAIRS = matches.MOST_MATCHED_PAIRS, lanes.MOST_LANE_PAIRS
+MOST_MATCHED_PAIRS, MOST_LANE_PAIRS = comparisons.MOST_MATCHED_PAIRS, lanes.MOST_LANE_PAIRS
 MOST_LISTED_CELLS, MOST_TALLIED_CELLS = walk.MOST_LISTED_CELLS, TALLY_CELLS
 MOST_COLUMN_PAIRS, MOST_COLUMN_CELLS = columns.MOST_COLUMN_PAIRS, columns.MOST_COLUMN_CELLS
-BYTES_A_VECTOR, SPARE_LEVELS = VECTOR_BYTES, SLACK
+BYTES_AT_ONCE, SPARE_LEVELS = vectors.BYTES_AT_ONCE, SLACK
 TABLE_LENGTH = 2 * TABLED_COUNTS + 2 * lanes.GAINS + BYTE_GAINS
 MOST_BYTE_PAIRS = byte_lanes.MOST_BYTE_PAIRS
 

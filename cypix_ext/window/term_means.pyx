@@ -23,6 +23,7 @@ ctypedef fused lane_t:
 cdef enum:
     SHAPES = 3
     OFFSETS = 2  # of one shape
+    GREATEST_BYTE = 254  # the greatest sum of two equal terms that a byte holds
     STRIP = 1024
     WIDEST = 64
     PITCH = STRIP + 32
@@ -48,7 +49,7 @@ cdef struct Filter:
     float scale
     double unit
     int64_t greatest_term
-    bint byte_terms  # the terms of a shape's offsets add up to under 2^8
+    bint byte_terms  # the terms of a shape's offsets add up to at most GREATEST_BYTE
     bint signed_sums  # sums across are under 2^15
     Shape shapes[SHAPES]
     Py_ssize_t left, windows  # the strip
@@ -73,8 +74,10 @@ cdef inline int32_t term_of(uint8_t i, uint8_t j, Key key, Term term, float scal
 
 cdef inline Specialised terms_by(
     const uint8_t* row, const Shape* shape, Py_ssize_t count, Key key, Term term, float scale,
-    bint in_bytes, lane_t* terms,
+    uint8_t greatest_byte, lane_t* terms,
 ) noexcept nogil:
+    # `greatest_byte` is 0 unless the terms fit in bytes. It changes none of them, but taking the
+    # minimum makes gcc add them before it widens them.
     cdef const uint8_t* a = row + shape.first[0]
     cdef const uint8_t* b = row + shape.second[0]
     cdef const uint8_t* c = row + shape.first[1]
@@ -84,28 +87,28 @@ cdef inline Specialised terms_by(
     if shape.count == 1:
         for x in range(count):
             term_sum = term_of(a[x], b[x], key, term, scale)
-            terms[x] = <uint8_t>term_sum if in_bytes else term_sum
+            terms[x] = <uint8_t>term_sum if greatest_byte else term_sum
     else:
         for x in range(count):
             term_sum = term_of(a[x], b[x], key, term, scale) + term_of(c[x], d[x], key, term, scale)
-            terms[x] = <uint8_t>term_sum if in_bytes else term_sum
+            terms[x] = min(<uint8_t>term_sum, greatest_byte) if greatest_byte else term_sum
 
 
 cdef void find_terms(
     const Filter* f, const uint8_t* row, const Shape* shape, Py_ssize_t count, lane_t* terms
 ) noexcept nogil:
     if f.key == SUM and f.byte_terms:
-        terms_by(row, shape, count, SUM, LINEAR, 0, True, terms)
+        terms_by(row, shape, count, SUM, LINEAR, 0, GREATEST_BYTE, terms)
     elif f.key == SUM:
-        terms_by(row, shape, count, SUM, LINEAR, 0, False, terms)
+        terms_by(row, shape, count, SUM, LINEAR, 0, 0, terms)
     elif f.byte_terms:
-        terms_by(row, shape, count, DIFFERENCE, LINEAR, 0, True, terms)
+        terms_by(row, shape, count, DIFFERENCE, LINEAR, 0, GREATEST_BYTE, terms)
     elif f.term == LINEAR:
-        terms_by(row, shape, count, DIFFERENCE, LINEAR, 0, False, terms)
+        terms_by(row, shape, count, DIFFERENCE, LINEAR, 0, 0, terms)
     elif f.term == SQUARE:
-        terms_by(row, shape, count, DIFFERENCE, SQUARE, 0, False, terms)
+        terms_by(row, shape, count, DIFFERENCE, SQUARE, 0, 0, terms)
     elif lane_t is uint32_t:
-        terms_by(row, shape, count, DIFFERENCE, RECIPROCAL, f.scale, False, terms)
+        terms_by(row, shape, count, DIFFERENCE, RECIPROCAL, f.scale, 0, terms)
 
 
 cdef void sum_row(
@@ -274,7 +277,7 @@ def fill(
     f.half_height, f.half_width = height // 2, width // 2
     f.key, f.term = SUM if plan.key == "sum" else DIFFERENCE, plan.term
     f.scale, f.unit, f.greatest_term = plan.scale, plan.unit, plan.greatest_term
-    f.byte_terms = f.term == LINEAR and OFFSETS * f.greatest_term < 1 << 8
+    f.byte_terms = f.term == LINEAR and OFFSETS * f.greatest_term <= GREATEST_BYTE
     f.signed_sums = OFFSETS * width * f.greatest_term < 1 << 15
     for k, offsets in enumerate(plan.shapes):
         shape = &f.shapes[k]

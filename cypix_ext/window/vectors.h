@@ -1,5 +1,5 @@
 /* Vector operations, for the few steps that compilers cannot vectorise from plain loops. Every form
- * gives the same results, and only VECTOR_BYTES and TABLE_PART differ.
+ * gives the same results, and only VECTOR_BYTES, BYTES_AT_ONCE (its speed) and TABLE_PART differ.
  *
  * Bytes are a vector of VECTOR_BYTES.
  *
@@ -15,7 +15,6 @@
  *   where_equal(a, b)
  *   also_equal(flags, a, b)                    where a equals b, and `flags` are true as well
  *   count_flags(counts, flags)                 adds 1 where they are true
- *   add_where(sums, flags, bytes)
  *
  * Couples are two vectors of Bytes, mingled in whichever way makes them quick to sum.
  *
@@ -36,7 +35,7 @@
  *
  * slide_16 and slide_32 are running sums. For each x in turn, `total` gains last[x], is written to
  * out[x], and loses first[x]. They may run on to the end of a vector. slide_bundles does the same
- * for items that are bundles of four doubles, which must be whole numbers.
+ * for bundles of four doubles, which must be whole numbers, and adds the sums to four rows.
  */
 #ifndef CYPIX_VECTORS_H
 #define CYPIX_VECTORS_H
@@ -87,11 +86,10 @@ typedef __mmask64 Flags;
 #define bytes_where_equal(a, b) _mm512_cmpeq_epi8_mask(CYPIX_RAW(a), CYPIX_RAW(b))
 #define bytes_equal(a, b) CYPIX_AS(Bytes, _mm512_movm_epi8(bytes_where_equal(a, b)))
 #define bytes_also_equal(flags, a, b) _mm512_mask_cmpeq_epi8_mask(flags, CYPIX_RAW(a), CYPIX_RAW(b))
-static inline Bytes bytes_add_where(Bytes sums, Flags flags, Bytes b) {
-    Register s = CYPIX_RAW(sums);
-    return CYPIX_AS(Bytes, _mm512_mask_add_epi8(s, flags, s, CYPIX_RAW(b)));
+static inline Bytes bytes_count_flags(Bytes counts, Flags flags) {
+    Register raw = CYPIX_RAW(counts);
+    return CYPIX_AS(Bytes, _mm512_mask_add_epi8(raw, flags, raw, _mm512_set1_epi8(1)));
 }
-#define bytes_count_flags(counts, flags) bytes_add_where(counts, flags, bytes_repeated(1))
 #define TABLE_PART 128
 static inline Bytes look_up_part(const uint8_t *part, Bytes index) {
     Register low = _mm512_loadu_si512(part), high = _mm512_loadu_si512(part + 64);
@@ -149,6 +147,7 @@ static inline Sums add_bytes(Sums s, Bytes a, Bytes b, int sign) {
 
 #else
 #define VECTOR_BYTES 16
+#define BYTES_AT_ONCE 1 /* compilers leave most of these loops scalar */
 typedef struct { uint8_t at[VECTOR_BYTES]; } Bytes;
 typedef struct { uint16_t at[VECTOR_BYTES]; } Sums;
 static inline Bytes bytes_add(Bytes a, Bytes b) CYPIX_EACH(a, a.at[i] + b.at[i])
@@ -172,11 +171,15 @@ static inline Sums add_bytes(Sums s, Bytes a, Bytes b, int sign)
     CYPIX_EACH(s, s.at[i] + a.at[i] + sign * b.at[i])
 #endif
 
-/* Without this, gcc regroups a run of counts, and passes a vector that is used twice through the
- * stack. */
+#ifndef BYTES_AT_ONCE
+#define BYTES_AT_ONCE VECTOR_BYTES
+#endif
+
+/* With only sixteen registers, gcc would regroup a run of counts, and pass a vector that is used
+ * twice through the stack. */
 static inline Bytes in_register(Bytes b) {
-#if defined(__AVX2__) && defined(__GNUC__)
-    __asm__("" : "+v"(b));
+#if defined(__AVX2__) && !defined(__AVX512BW__) && defined(__GNUC__)
+    __asm__("" : "+x"(b));
 #endif
     return b;
 }
@@ -189,7 +192,6 @@ static inline Sums sums_zeros(void) { Sums s; memset(&s, 0, sizeof s); return s;
 typedef Bytes Flags; /* 0xFF or 0 */
 #define bytes_where_equal bytes_equal
 #define bytes_also_equal(flags, a, b) bytes_both(flags, bytes_equal(a, b))
-#define bytes_add_where(sums, flags, b) bytes_add(sums, bytes_both(flags, b))
 #define bytes_count_flags(counts, flags) in_register(bytes_subtract(counts, flags))
 #endif
 
@@ -262,6 +264,33 @@ static inline void words_store_joined(uint32_t *out, Words low, Words high) {
 }
 #define words_max _mm256_max_epu16
 #define words_signed_max _mm256_max_epi16
+#if defined(__AVX512BW__)
+/* Each item gains the one 1 place before it, then the one 2 places before, and so on. */
+#define CYPIX_SLIDE(bits, last_item) \
+    static inline void slide_##bits(const uint##bits##_t *first, const uint##bits##_t *last, \
+                                    ptrdiff_t n, uint##bits##_t total, uint##bits##_t *out) { \
+        enum { ITEMS = 512 / bits }; \
+        uint##bits##_t numbers[ITEMS]; \
+        __m512i before = _mm512_set1_epi##bits(total), places, lost, sums, moved; \
+        ptrdiff_t x; \
+        int gap; \
+        for (x = 0; x < ITEMS; x++) numbers[x] = (uint##bits##_t)x; \
+        places = _mm512_loadu_si512(numbers); \
+        for (x = 0; x < n; x += ITEMS) { \
+            lost = _mm512_loadu_si512(first + x); \
+            sums = _mm512_sub_epi##bits(_mm512_loadu_si512(last + x), lost); \
+            for (gap = 1; gap < ITEMS; gap *= 2) { \
+                moved = _mm512_sub_epi##bits(places, _mm512_set1_epi##bits(gap)); \
+                moved = _mm512_maskz_permutexvar_epi##bits(~0u << gap, moved, sums); \
+                sums = _mm512_add_epi##bits(sums, moved); \
+            } \
+            moved = _mm512_permutexvar_epi##bits(_mm512_set1_epi##bits(ITEMS - 1), sums); \
+            sums = _mm512_add_epi##bits(_mm512_add_epi##bits(sums, lost), before); \
+            _mm512_storeu_si512(out + x, sums); \
+            before = _mm512_add_epi##bits(before, moved); \
+        } \
+    }
+#else
 /* Each 128-bit half is summed by shifts. `last_item` then spreads a half's last item over it. */
 #define CYPIX_SLIDE(bits, last_item) \
     static inline void slide_##bits(const uint##bits##_t *first, const uint##bits##_t *last, \
@@ -282,18 +311,30 @@ static inline void words_store_joined(uint32_t *out, Words low, Words high) {
             _mm256_storeu_si256((__m256i *)(out + x), _mm256_add_epi##bits(sums, other)); \
         } \
     }
-/* Two items a step, so that the total waits for half as many additions. */
+#endif
+/* Four windows a step, so that their bundles can be transposed. */
 static inline void slide_bundles(const double *first, const double *last, ptrdiff_t n,
-                                 const double *start, double *out) {
-    __m256d total = _mm256_loadu_pd(start), gained, change;
-    ptrdiff_t x;
-    for (x = 0; x < n * BUNDLE; x += 2 * BUNDLE) {
-        gained = _mm256_loadu_pd(last + x);
-        _mm256_storeu_pd(out + x, _mm256_add_pd(total, gained));
-        change = _mm256_sub_pd(gained, _mm256_loadu_pd(first + x));
-        change = _mm256_add_pd(change, _mm256_loadu_pd(last + x + BUNDLE));
-        _mm256_storeu_pd(out + x + BUNDLE, _mm256_add_pd(total, change));
-        total = _mm256_add_pd(total, _mm256_sub_pd(change, _mm256_loadu_pd(first + x + BUNDLE)));
+                                 const double *start, double *const *totals) {
+    double *rows[BUNDLE] = {totals[0], totals[1], totals[2], totals[3]};
+    __m256d total = _mm256_loadu_pd(start), change, sums[BUNDLE], mixed[BUNDLE];
+    ptrdiff_t x, k;
+    for (x = 0; x < n; x += BUNDLE) {
+        for (k = 0; k < BUNDLE; k++, first += BUNDLE, last += BUNDLE) {
+            change = k ? _mm256_add_pd(change, _mm256_loadu_pd(last)) : _mm256_loadu_pd(last);
+            sums[k] = _mm256_add_pd(total, change);
+            change = _mm256_sub_pd(change, _mm256_loadu_pd(first));
+        }
+        total = _mm256_add_pd(total, change);
+        for (k = 0; k < BUNDLE; k += 2) {
+            mixed[k] = _mm256_unpacklo_pd(sums[k], sums[k + 1]);
+            mixed[k + 1] = _mm256_unpackhi_pd(sums[k], sums[k + 1]);
+        }
+        for (k = 0; k < 2; k++) {
+            sums[k] = _mm256_permute2f128_pd(mixed[k], mixed[k + 2], 0x20);
+            sums[k + 2] = _mm256_permute2f128_pd(mixed[k], mixed[k + 2], 0x31);
+        }
+        for (k = 0; k < BUNDLE; k++)
+            _mm256_storeu_pd(rows[k] + x, _mm256_add_pd(_mm256_loadu_pd(rows[k] + x), sums[k]));
     }
 }
 #else
@@ -325,14 +366,14 @@ static inline Words words_signed_max(Words a, Words b)
         } \
     }
 static inline void slide_bundles(const double *first, const double *last, ptrdiff_t n,
-                                 const double *start, double *out) {
+                                 const double *start, double *const *totals) {
     double total[BUNDLE];
     ptrdiff_t x, k;
     memcpy(total, start, sizeof total);
-    for (x = 0; x < n * BUNDLE; x += BUNDLE) {
+    for (x = 0; x < n; x++, first += BUNDLE, last += BUNDLE) {
         for (k = 0; k < BUNDLE; k++) {
-            out[x + k] = total[k] + last[x + k];
-            total[k] += last[x + k] - first[x + k];
+            totals[k][x] += total[k] + last[k];
+            total[k] += last[k] - first[k];
         }
     }
 }

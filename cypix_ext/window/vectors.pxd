@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
 
 cdef extern from "window/vectors.h" nogil:
-    enum: VECTOR_BYTES, TABLE_PART, WORDS, BUNDLE
+    enum: VECTOR_BYTES, BYTES_AT_ONCE, TABLE_PART, WORDS, BUNDLE
 
     ctypedef struct Bytes:
         pass
@@ -28,7 +28,6 @@ cdef extern from "window/vectors.h" nogil:
     Flags where_equal "bytes_where_equal" (Bytes, Bytes)
     Flags also_equal "bytes_also_equal" (Flags, Bytes, Bytes)
     Bytes count_flags "bytes_count_flags" (Bytes, Flags)
-    Bytes add_where "bytes_add_where" (Bytes, Flags, Bytes)
 
     ctypedef struct Couples:
         pass
@@ -64,4 +63,4 @@ cdef extern from "window/vectors.h" nogil:
 
     void slide_16(const uint16_t*, const uint16_t*, Py_ssize_t, uint16_t, uint16_t*)
     void slide_32(const uint32_t*, const uint32_t*, Py_ssize_t, uint32_t, uint32_t*)
-    void slide_bundles(const double*, const double*, Py_ssize_t, const double*, double*)
+    void slide_bundles(const double*, const double*, Py_ssize_t, const double*, double**)
