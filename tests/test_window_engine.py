@@ -90,7 +90,7 @@ def random_tile(rng, bins, axes):
 
 def random_settings(rng):
     axes = int(rng.choice([2, 2, 3]))
-    sides = [1, 3, 5] if axes == 3 else [1, 3, 5, 7, 7, 11, 19, 33, 75]
+    sides = [1, 3, 5] if axes == 3 else [1, 3, 5, 7, 7, 9, 11, 19, 33, 75]
     window = rng.choice(sides, axes).tolist()
     offsets = [tuple(each) for each in rng.integers(-2, 3, (3, axes)).tolist()]
     return int(rng.choice([1, 2, 16, 32, 256, 300, 65_536])), window, offsets

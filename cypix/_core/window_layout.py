@@ -329,7 +329,7 @@ def _methods(
 
     if pairs <= kernels.MOST_MATCHED_PAIRS and cells <= 2**32:
         number_bytes = 1 if cells <= 2**8 else 2 if cells <= 2**16 else 4
-        unrolled = layers == 1 and height <= 7
+        unrolled = layers == 1 and height <= (7 if peak else 9)
         comparing = layers * pairs * (number_bytes + (0 if unrolled else 0.5))
         time = comparing + peak * 1.5 * pairs + entering * (3 + logs * (3 + pairs / 20))
         methods.append(((time / kernels.BYTES_AT_ONCE + 0.5) * area, "matches", unlimited))

@@ -139,10 +139,11 @@ cdef inline Specialised find_counts_by(
 cdef inline Specialised find_by_height(
     const PairRing* ring, Found found, Py_ssize_t count, int number_bytes, bint by_age
 ) noexcept nogil:
-    # The boxes of windows from 5 x 5 to 7 x 7 get unrolled loops.
+    # The boxes of windows from 5 x 5 to 9 x 9 get unrolled loops, or up to 7 x 7 if the matches of
+    # each age take a register.
     cdef Py_ssize_t layer
     cdef Loops loops = Loops(ring.layers, ring.height, number_bytes, by_age)
-    if ring.layers > 1 or number_bytes > 2 or not 4 <= ring.height <= 7:
+    if ring.layers > 1 or number_bytes > 2 or not 4 <= ring.height <= (7 if by_age else 9):
         for layer in range(ring.layers):
             find_counts_by(ring, found, layer, count, loops)
     elif ring.height == 4:
@@ -151,8 +152,12 @@ cdef inline Specialised find_by_height(
         find_counts_by(ring, found, 0, count, Loops(1, 5, number_bytes, by_age))
     elif ring.height == 6:
         find_counts_by(ring, found, 0, count, Loops(1, 6, number_bytes, by_age))
-    else:
+    elif ring.height == 7:
         find_counts_by(ring, found, 0, count, Loops(1, 7, number_bytes, by_age))
+    elif ring.height == 8:
+        find_counts_by(ring, found, 0, count, Loops(1, 8, number_bytes, False))
+    else:
+        find_counts_by(ring, found, 0, count, Loops(1, 9, number_bytes, False))
 
 
 cdef inline Specialised find_by_bytes(
