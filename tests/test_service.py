@@ -196,7 +196,7 @@ def test_memory_maps_in_and_out_need_the_memory_of_a_tile(maps, name, photo, tmp
     peaks = []
     # A model's memory levels off later: once a tile has its wide halo on all four sides, and the
     # grid on which pixels are sampled has all its cells.
-    sizes = ((8, 6), (16, 9)) if name in ("predict", "cluster") else ((3, 2), (9, 4))
+    sizes = ((8, 6), (16, 9)) if name in ("predict", "cluster") else ((5, 4), (9, 8))
     for repeats in sizes:
         image = np.tile(photo, repeats)
         np.save(tmp_path / f"{repeats}.npy", image)
