@@ -3,9 +3,12 @@
 # Also built for AVX-512.
 
 from libc.float cimport FLT_MAX
-from libc.math cimport copysignf, fabsf, sqrtf
+from libc.math cimport fabsf, sqrtf
 from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memcpy
+
+from cypix_ext.filters.operations cimport greater
+from cypix_ext.window.hints cimport Specialised
 
 # The hidden layer is run in fixed point, which fills twice the lanes. A product keeps its top half.
 ctypedef fused number_t:
@@ -14,14 +17,11 @@ ctypedef fused number_t:
 
 cdef enum:
     PIXELS = 128  # go through the network together, so that its layers stay in the first cache
-    INPUT_ONE = 4096  # an input of 1 in fixed point, so inputs are clipped to less than 8
-    ONE = 0x3F800000  # the bits of 1.0
-    MANTISSA = 1 << 23
+    SUMS_BYTES = 128  # of each of two rows of a product, which together fill half the registers
+    MOST_SUMS = 64  # in those bytes
+    DROPPED_BITS = 13  # of the 23 in a float's mantissa, which leaves 1,024 steps to an octave
 
-# A variable, because gcc compiles a clip at a constant to many selections and not to min and max.
-cdef float LARGEST_INPUT = 32767.0 / <double>INPUT_ONE
-
-BLOCK, INPUT_UNIT = PIXELS, INPUT_ONE
+BLOCK, OCTAVE = PIXELS, 1 << (23 - DROPPED_BITS)
 
 
 cdef inline number_t term(number_t weight, number_t value) noexcept nogil:
@@ -31,41 +31,30 @@ cdef inline number_t term(number_t weight, number_t value) noexcept nogil:
         return <int16_t>((weight * value) >> 16)
 
 
-cdef inline void multiply_two_rows(
+cdef inline Specialised multiply_two_rows(
     const number_t* upper, const number_t* lower, Py_ssize_t step, Py_ssize_t depth,
     const number_t* right, Py_ssize_t width, Py_ssize_t n, number_t* upper_out, number_t* lower_out,
 ) noexcept nogil:
-    # Four rows of `right` at a time: their eight weights and the sums fill the vector registers.
-    cdef number_t first[PIXELS]
-    cdef number_t second[PIXELS]
-    cdef number_t a, b, c, d, e, f, g, h
-    cdef Py_ssize_t _, x
+    # With a constant `n`, the sums stay in registers.
+    cdef number_t first[MOST_SUMS]
+    cdef number_t second[MOST_SUMS]
+    cdef number_t a = upper[0], b = lower[0]
+    cdef Py_ssize_t x
     for x in range(n):
-        first[x] = second[x] = 0
-    for _ in range(depth // 4):
-        a, b, c, d = upper[0], upper[step], upper[2 * step], upper[3 * step]
-        e, f, g, h = lower[0], lower[step], lower[2 * step], lower[3 * step]
-        for x in range(n):
-            first[x] += (term(a, right[x]) + term(b, right[width + x])) + (
-                term(c, right[2 * width + x]) + term(d, right[3 * width + x])
-            )
-            second[x] += (term(e, right[x]) + term(f, right[width + x])) + (
-                term(g, right[2 * width + x]) + term(h, right[3 * width + x])
-            )
-        upper, lower, right = upper + 4 * step, lower + 4 * step, right + 4 * width
-    for _ in range(depth % 4):
-        a, e = upper[0], lower[0]
+        first[x], second[x] = term(a, right[x]), term(b, right[x])
+    while depth > 1:
+        upper, lower, right, depth = upper + step, lower + step, right + width, depth - 1
+        a, b = upper[0], lower[0]
         for x in range(n):
             first[x] += term(a, right[x])
-            second[x] += term(e, right[x])
-        upper, lower, right = upper + step, lower + step, right + width
+            second[x] += term(b, right[x])
     for x in range(n):
         upper_out[x] = first[x]
     for x in range(n):
         lower_out[x] = second[x]
 
 
-cdef inline void multiply_block(
+cdef inline Specialised multiply_columns(
     const number_t[:, :] left, const number_t* right, Py_ssize_t width, Py_ssize_t n, number_t* out,
 ) noexcept nogil:
     cdef Py_ssize_t pair, i, j, step = left.strides[1] // <Py_ssize_t>sizeof(number_t)
@@ -77,50 +66,52 @@ cdef inline void multiply_block(
         )
 
 
+cdef inline void multiply_block(
+    const number_t[:, :] left, const number_t* right, Py_ssize_t width, number_t* out,
+) noexcept nogil:
+    cdef Py_ssize_t start = 0, n = SUMS_BYTES // sizeof(number_t)
+    while start + n <= width:
+        multiply_columns(left, right + start, width, n, out + start)
+        start += n
+    if start < width:
+        multiply_columns(left, right + start, width, width - start, out + start)
+
+
 def multiply(
     const float[:, :] left not None, const float[:, ::1] right not None,
     float[:, ::1] out not None,
 ):
     """out = left @ right."""
-    cdef Py_ssize_t block, start, width = right.shape[1]
     with nogil:
-        for block in range((width + PIXELS - 1) // PIXELS):
-            start = block * PIXELS
-            multiply_block(
-                left, &right[0, start], width, min(width - start, PIXELS), &out[0, start]
-            )
-
-
-cdef inline float compressed(
-    float value, float centre, float gain, float mean, float weight, float limit,
-) noexcept nogil:
-    # A float's bits, read as an integer, are its logarithm to base 2, linear between powers of 2.
-    cdef float unit = 1.0 / <double>MANTISSA, one = 1
-    cdef int32_t bits
-    cdef float size = one + fabsf((value - centre) * gain)
-    memcpy(&bits, &size, 4)
-    size = (copysignf(<float>(bits - <int32_t>ONE) * unit, value - centre) - mean) * weight
-    size = size if size < limit else limit
-    return size if size > -limit else -limit
+        multiply_block(left, &right[0, 0], right.shape[1], &out[0, 0])
 
 
 cdef inline void compress_row(
-    const float* values, const float* scaling, Py_ssize_t n, float* out,
+    const float* values, const float* scaling, Py_ssize_t n, int16_t* out,
 ) noexcept nogil:
-    cdef float centre = scaling[0], gain = scaling[1], mean = scaling[2], weight = scaling[3]
-    cdef float limit = LARGEST_INPUT
+    # A float's bits, read as an integer, are its logarithm to base 2, linear between powers of 2.
+    cdef float centre = scaling[0], knee = scaling[1], gap, size
+    cdef int16_t mean = <int16_t>scaling[2], gain = <int16_t>scaling[3]
+    cdef int32_t limit = 32767 // gain, low = mean - limit, high = mean + limit
+    cdef int32_t knee_bits, bits, sign
     cdef Py_ssize_t x
+    memcpy(&knee_bits, &knee, 4)
     for x in range(n):
-        out[x] = compressed(values[x], centre, gain, mean, weight, limit)
+        gap = values[x] - centre
+        size = fabsf(gap) + knee
+        memcpy(&bits, &size, 4)
+        memcpy(&sign, &gap, 4)
+        bits = (bits - knee_bits) >> DROPPED_BITS ^ sign >> 31
+        out[x] = <int16_t>(<int16_t>(min(max(bits, low), high) - mean) * gain)
 
 
 def compress(
     const float[:, ::1] values not None, const float[:, ::1] scaling not None,
-    float[:, ::1] out not None,
+    int16_t[:, ::1] out not None,
 ):
-    """out[i] = (signed log2(1 + |values[i] - centre| * gain) - mean) * weight, within 8 of 0.
+    """out[i] = (OCTAVE * signed log2(1 + |values[i] - centre| / knee) - mean) * gain, clipped.
 
-    Row i of `scaling` is (centre, gain, mean, weight).
+    Row i of `scaling` is (centre, knee, mean, gain). The last two are whole, and gain is positive.
     """
     cdef Py_ssize_t i
     with nogil:
@@ -128,18 +119,20 @@ def compress(
             compress_row(&values[i, 0], &scaling[i, 0], values.shape[1], &out[i, 0])
 
 
-cdef inline void load_row(
-    const float* values, const float* scaling, float precision, Py_ssize_t n, int16_t* inputs,
-    float* squares,
+cdef inline void add_squares(
+    int16_t* inputs, const int16_t* weights, float* sums,
 ) noexcept nogil:
-    cdef float centre = scaling[0], gain = scaling[1], mean = scaling[2], weight = scaling[3]
-    cdef float limit = LARGEST_INPUT
-    cdef float value, one = INPUT_ONE
+    # Of four rows, whose sum cannot overflow. They are overwritten.
+    cdef int16_t a = weights[0], b = weights[1], c = weights[2], d = weights[3]
     cdef Py_ssize_t x
-    for x in range(n):
-        value = compressed(values[x], centre, gain, mean, weight, limit)
-        inputs[x] = <int16_t><int32_t>(value * one)
-        squares[x] += precision * (value * value)
+    for x in range(4 * PIXELS):
+        inputs[x] = term(inputs[x], inputs[x])
+    for x in range(PIXELS):
+        inputs[x] = term(a, inputs[x]) + term(b, inputs[PIXELS + x]) + (
+            term(c, inputs[2 * PIXELS + x]) + term(d, inputs[3 * PIXELS + x])
+        )
+    for x in range(PIXELS):
+        sums[x] += <float>inputs[x]
 
 
 cdef inline void add_row(const float* values, Py_ssize_t n, float* sums) noexcept nogil:
@@ -149,23 +142,24 @@ cdef inline void add_row(const float* values, Py_ssize_t n, float* sums) noexcep
 
 
 def forward(
-    const float[:, ::1] values not None, const float[:, ::1] scaling not None,
+    const float[:, :] values not None, const float[:, ::1] scaling not None,
     const int16_t[:, :] first not None, const float[:, ::1] rescaling not None,
-    const float[:, :] second not None, const float[::1] precisions not None,
+    const float[:, :] second not None, const int16_t[::1] precisions not None,
     int16_t[:, ::1] narrow not None, float[:, ::1] wide not None, float[:, ::1] scores not None,
     float[::1] distances not None,
 ):
     """Add the network's outputs to `scores`, for `values` of shape (inputs, pixels).
 
-    `first` takes the compressed inputs, and a (factor, bias) in `rescaling` turns each of its sums
-    into a float. Its rows are the hidden units, which `second` takes, and then one for each class.
-    A pixel's `distances` is the least of those last rows, plus its squared inputs weighted by
-    `precisions`. `narrow` and `wide` are scratch, `BLOCK` wide: zeros with a row for each row and
-    column of `first`, and a row for each row and column of `second`.
+    `first` takes the compressed inputs. Its rows are the hidden units, which `second` takes, and
+    then one for each class. A pixel's `distances` is the least of those last rows, plus its squared
+    inputs weighted by `precisions`, which zeros pad to a multiple of 4. `rescaling` has the factor
+    and bias that turn each row's sum into a float, and then those of the squares. `narrow` and
+    `wide` are scratch, `BLOCK` wide: zeros with a row for each precision and each row of `first`,
+    and a row for each row and column of `second`.
     """
     cdef Py_ssize_t units = second.shape[1], classes = second.shape[0], block, start, n, i, x
     cdef int16_t* inputs = &narrow[0, 0]
-    cdef int16_t* sums = &narrow[first.shape[1], 0]
+    cdef int16_t* sums = &narrow[precisions.shape[0], 0]
     cdef float* hidden = &wide[0, 0]
     cdef float* outputs = &wide[units, 0]
     cdef float squares[PIXELS]
@@ -178,11 +172,10 @@ def forward(
             for x in range(PIXELS):
                 squares[x], nearest[x] = 0, FLT_MAX
             for i in range(values.shape[0]):
-                load_row(
-                    &values[i, start], &scaling[i, 0], precisions[i], n, inputs + PIXELS * i,
-                    squares,
-                )
-            multiply_block(first, inputs, PIXELS, PIXELS, sums)
+                compress_row(&values[i, start], &scaling[i, 0], n, inputs + PIXELS * i)
+            multiply_block(first, inputs, PIXELS, sums)
+            for i in range(precisions.shape[0] // 4):
+                add_squares(inputs + 4 * PIXELS * i, &precisions[4 * i], squares)
             for i in range(units):
                 factor, bias = rescaling[i, 0], rescaling[i, 1]
                 for x in range(PIXELS):
@@ -193,11 +186,13 @@ def forward(
                 for x in range(PIXELS):
                     value = <float>sums[PIXELS * i + x] * factor + bias
                     nearest[x] = value if value < nearest[x] else nearest[x]
-            multiply_block(second, hidden, PIXELS, PIXELS, outputs)
+            multiply_block(second, hidden, PIXELS, outputs)
             for i in range(classes):
                 add_row(outputs + PIXELS * i, n, &scores[i, start])
-            add_row(nearest, n, squares)
-            memcpy(&distances[start], squares, n * sizeof(float))
+            factor = rescaling[units + classes, 0]
+            bias = rescaling[units + classes, 1]
+            for x in range(n):
+                distances[start + x] = nearest[x] + (squares[x] * factor + bias)
 
 
 cdef inline float portable_exp(float x) noexcept nogil:
@@ -240,6 +235,27 @@ def softmax(float[:, ::1] scores not None):
                 row = &scores[k, start]
                 for x in range(n):
                     row[x] /= totals[x]
+
+
+def doubt(
+    float[::1] distances not None, float familiar, float least, float[:, ::1] shares not None,
+):
+    """Move probabilities toward equal shares where `distances`, which it overwrites, are great.
+
+    A pixel keeps (`familiar` / its distance)^2 of its confidence, but from `least` to 1.
+    """
+    cdef float* kept = &distances[0]
+    cdef float* row
+    cdef float ratio, one = 1, equal = one / shares.shape[0]
+    cdef Py_ssize_t k, x, n = shares.shape[1]
+    with nogil:
+        for x in range(n):
+            ratio = familiar / greater(kept[x], familiar)
+            kept[x] = greater(ratio * ratio, least)
+        for k in range(shares.shape[0]):
+            row = &shares[k, 0]
+            for x in range(n):
+                row[x] = row[x] * kept[x] + (one - kept[x]) * equal
 
 
 def adam_step(

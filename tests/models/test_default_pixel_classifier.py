@@ -231,6 +231,33 @@ def test_bad_settings(settings, message):
         PixelClassifier(**settings).fit([[0, 9]], [[1, 2]])
 
 
+@pytest.mark.parametrize("gap", [1, 4])
+def test_the_gap_between_planes_is_judged_from_the_volume(gap):
+    rng = np.random.default_rng(0)
+    stack = gaussian_filter(rng.normal(0, 50, (6 * gap, 48, 48)), 5)[::gap]
+    labels = stack > np.median(stack)
+    valid = rng.random(stack.shape) > 0.1
+    model = PixelClassifier(volume=True).fit(np.where(valid, stack, -1e6), labels, mask=valid)
+    assert model.plane_gap_ == gap
+    assert f"{gap} times as far apart" in model.summary()
+    assert model.fit(stack.swapaxes(0, 1), labels.swapaxes(0, 1), warm_start=True).plane_gap_ == gap
+
+
+def test_rods_and_flakes_are_told_apart_across_planes():
+    def scene(seed):
+        rng, truth = np.random.default_rng(seed), np.ones((16, 60, 60), np.uint8)
+        for y, x in np.ndindex(6, 6):
+            spot = np.s_[10 * y + 3 : 10 * y + 7, 10 * x + 3 : 10 * x + 7]
+            if rng.random() < 0.3:
+                truth[:, *spot] = 2
+            else:
+                truth[rng.integers(4) :: 4, *spot] = 3
+        return rng.normal(truth > 1, 0.2), truth
+
+    model = PixelClassifier(volume=True, spacing=(1, 1, 1)).fit(*scene(0))
+    assert model.evaluate(*scene(1)).iou.min() > 0.9
+
+
 def test_real_mosaics(data):
     read = pytest.importorskip("PIL.Image").open
     folder = data / "mosaics"
@@ -250,4 +277,4 @@ def test_real_membranes(data):
         for kind in ("images", "labels")
     )
     model = PixelClassifier().fit(pictures[:5], labels[:5])
-    assert 1 - model.score(pictures[5:], labels[5:]) < 0.108
+    assert 1 - model.score(pictures[5:], labels[5:]) < 0.098

@@ -1,33 +1,24 @@
 """The brightness, shape and surroundings of a pixel, at each scale of a pyramid."""
 
 import enum
+import functools
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from cypix._core.checks import check_choice, check_flag, check_int, check_real, check_sequence
-from cypix._core.image import Tile
-from cypix._core.measure import PixelMeasure, Planes
 from cypix._core.preparation import Learned
 from cypix._core.survey import Purpose
-from cypix._core.tiles import Cost
-from cypix._core.types import Array
 from cypix.features._family import Family
-from cypix.features.filters.pyramid import filtered, middle, padded, pool, pyramid, reach, respond
-from cypix_ext.filters import pyramid as kernels
+from cypix.features.filters.graph import GraphMeasure, Operation, Program, Tap
+from cypix.features.filters.pyramid import Pyramid
 
 MAX_SCALES = 7
 
 # A model asks for fewer values where texture decides, and in the lesser components of its bands.
 _DETAILS = ("full", "energy", "colour", "level")
-_SHAPES = ("gradient", "greater_curvature", "lesser_curvature")
-_RANGES = ("above_darkest", "below_brightest", "place_in_range")
-_SHAPE_SCALES = 5  # a few images hold too few coarser shapes to learn from
-_TEXTURE_SCALES = 4  # coarser responses are shapes, and are not averaged
-_DEPTH_SCALES, _DEEPEST = 4, 4  # how many scales look across planes, and how many planes away
+_ENERGY_SCALES = 4  # over which edges are averaged, unless widely
+_DEEPEST = 4  # how many planes away a value may look
 
 
 class Kind(enum.Enum):
@@ -52,9 +43,10 @@ class Multiscale(Family):
 
     The values are the smoothed grey level; the gradient's length and the Hessian's eigenvalues; the
     contrast with the mean, darkest and brightest of the surroundings, and where the pixel lies
-    between those two; and the local strength of edges, ridges and valleys. They hardly change under
-    rotation. In a volume, each plane is also compared with those above and below it. The image is
-    mirrored at its edge, and an invalid neighbour takes the centre's value.
+    between those two; the darkest and brightest straight line through it; top-hat transforms; and
+    the local strength of edges, ridges and valleys. They hardly change under rotation. In a volume,
+    each plane is also compared with those above and below it. The image is mirrored at its edge,
+    and an invalid neighbour takes the centre's value.
 
     Args:
         scales: How many scales, from 2 to 7. The values look up to 2^scales - 1 pixels away.
@@ -81,7 +73,7 @@ class Multiscale(Family):
     def _build(self, learned: Learned, purpose: Purpose) -> "MultiscaleMeasure":
         detail = check_choice("detail", learned.get("detail", "full"), _DETAILS)
         between, down, across = check_spacing(self.spacing)
-        return MultiscaleMeasure(
+        return _measure(
             check_int("scales", self.scales, 2, MAX_SCALES),
             detail,
             check_flag("brightness", self.brightness),
@@ -89,43 +81,18 @@ class Multiscale(Family):
         )
 
 
-class MultiscaleMeasure(PixelMeasure):
+class MultiscaleMeasure(GraphMeasure):
     """The values of `Multiscale`. `plane_gap` is the distance between planes, in pixels."""
 
-    dtype = np.float32
-
     def __init__(self, scales: int, detail: str, brightness: bool, plane_gap: float | None):
-        self.scales = scales
-        self.depths = [
-            min(max(round((1 << scale) / plane_gap), 1), _DEEPEST)
-            for scale in range(min(scales, _DEPTH_SCALES))
-            if plane_gap
-        ]
-        self.layout = _layout(scales, detail, brightness, len(self.depths))
-        self.columns = [f"{name}_scale{scale}" for name, scale, _ in self.layout]
-        side = 2 * reach(scales) + 1
-        self.window = (2 * self.depths[-1] + 1, side, side) if self.depths else (side, side)
+        values = _Values(scales, plane_gap)
+        self.layout = _layout(scales, detail, brightness, plane_gap)
+        program = Program(values, [getattr(values, name)(scale) for name, scale, _ in self.layout])
+        columns = [f"{name}_scale{scale}" for name, scale, _ in self.layout]
+        super().__init__(columns, program, 2 if plane_gap is None else 3)
 
-    def cost(self) -> Cost:
-        return Cost(self.halo, 60 + 4 * len(self.columns), 2 * len(self.columns))
 
-    def sparse_cost(self) -> Cost:
-        return self.cost()
-
-    def describe(self, tile: Tile) -> Array:
-        values = np.empty((len(self.columns), *tile.shape), np.float32)
-        self.of_windows(tile, values)
-        return values
-
-    def of_windows(self, tile: Tile, out: Planes) -> None:
-        has_steps = any((side.step or 1) > 1 for side in tile.core)
-        if has_steps or not (isinstance(out, np.ndarray) and out.dtype == np.float32):
-            super().of_windows(tile, out)
-            return
-        values = padded(tile, *self.halo)
-        for plane in np.ndindex(tile.shape[:-2]):
-            slab = values[plane[0] : plane[0] + self.window[0]] if plane else values[None]
-            _Picture(slab, self.scales, self.layout, out[:, *plane]).describe(self.depths)
+_measure = functools.lru_cache(64)(MultiscaleMeasure)
 
 
 def check_spacing(spacing: object) -> tuple[float, ...]:
@@ -136,110 +103,128 @@ def check_spacing(spacing: object) -> tuple[float, ...]:
     return tuple(check_real("spacing", size, 1e-30, 1e30) for size in sizes)
 
 
-def _layout(scales: int, detail: str, brightness: bool, depth_scales: int) -> list[Column]:
-    """The columns. The finest level comes first."""
-    every, fine = range(scales + 1), range(min(scales - 1, _TEXTURE_SCALES))
-    levels = [s for s in every if s % 2 == 0 or (s == 1 and detail != "level")]
-    columns = [Column("level", s, Kind.LEVEL) for s in levels if brightness]
+def _layout(scales: int, detail: str, brightness: bool, plane_gap: float | None) -> list[Column]:
+    """The columns, with the finest level first.
+
+    Neighbouring scales say much the same, so most values are taken at only some of them. None is
+    taken at a scale from which it would look farther than the coarsest level does.
+    """
+
+    def columns(names: str, at: Iterable[int], kind: Kind = Kind.CONTRAST) -> list[Column]:
+        return [Column(name, scale, kind) for scale in at for name in names.split()]
+
+    def up_to(coarsest: int, *listed: int) -> list[int]:
+        return [scale for scale in listed if scale <= coarsest]
+
+    coarse = range(scales, 1, -2)
+    levels = {"level": (0, 2, 4, 6), "colour": (0, 2)}.get(detail, (0, 1, 2, 4))
+    layout = columns("level", up_to(scales, *levels) if brightness else (), Kind.LEVEL)
     if detail == "level":
-        return columns or [Column("above_mean", scales, Kind.CONTRAST)]
-    columns += [Column("gradient_energy", s, Kind.ENERGY) for s in fine[:3]]
-    if detail == "energy":
-        return columns
-    columns += [Column("depth_curvature", s, Kind.CONTRAST) for s in range(depth_scales)]
+        return layout or columns("above_mean", [scales])
     if detail == "colour":
-        columns += [Column("detail", s, Kind.CONTRAST) for s in fine]
-        return columns + [Column("above_mean", s, Kind.CONTRAST) for s in every[-1:1:-2][:2][::-1]]
-    shaped = range(min(scales, _SHAPE_SCALES))
-    columns += [Column(name, s, Kind.CONTRAST) for s in shaped for name in _SHAPES]
-    columns += [Column("above_mean", s, Kind.CONTRAST) for s in every[3:]]
-    for name in ("above_darkest", "below_brightest"):
-        columns += [Column(name, s, Kind.CONTRAST) for s in every[2:]]
-    columns += [Column("place_in_range", s, Kind.RATIO) for s in every[2:]]
-    for name in ("valley_energy", "ridge_energy"):
-        columns += [Column(name, s, Kind.ENERGY) for s in fine]
-    columns += [Column("depth_slope", s, Kind.CONTRAST) for s in range(depth_scales)]
-    adjacent = [f"adjacent_{name}" for name in _SHAPES[1:]]
-    columns += [Column(name, s, Kind.CONTRAST) for s in range(1, depth_scales) for name in adjacent]
-    return columns
+        layout += columns("gradient_energy", up_to(scales - 2, 1), Kind.ENERGY)
+        layout += columns("detail", up_to(scales - 1, 1, 3))
+        return layout + columns("above_mean", coarse[:2])
+    layout += columns("gradient_energy", up_to(scales - 2, 0, 2), Kind.ENERGY)
+    if detail == "energy":
+        return layout
+    layout += columns("wide_gradient_energy", [2] * (scales > _ENERGY_SCALES), Kind.ENERGY)
+    layout += columns("valley_energy ridge_energy", up_to(scales - 3, 1, 3), Kind.ENERGY)
+    layout += columns("gradient", up_to(scales - 1, 0, 1, 2, 3))
+    layout += columns("greater_curvature lesser_curvature", up_to(scales - 1, 0, 1, 2, 3, 4))
+    layout += columns("darkest_line brightest_line", up_to(scales - 2, 1, 2, 3))
+    layout += columns("above_opening below_closing", up_to(scales - 1, 3, 4))
+    layout += columns("above_mean", coarse[:2])
+    layout += columns("above_darkest below_brightest", coarse)
+    layout += columns("place_in_range", range(2, scales + 1), Kind.RATIO)
+    if plane_gap is not None:
+        adjacent = "adjacent_greater_curvature adjacent_lesser_curvature"
+        layout += columns(adjacent, up_to(scales - 1, 1, 2))
+        # Differences between planes that lie farther apart than a scale's taps are mostly noise.
+        resolved = [scale for scale in up_to(scales - 1, 0, 1, 2) if plane_gap <= 1 << scale]
+        layout += columns("depth_curvature depth_slope", resolved)
+    return layout
 
 
-class _Picture:
-    """The middle plane of `slab`, whose values go to `planes`, one for each column of `layout`."""
+class _Values(Pyramid):
+    """A method for each name in a layout, which gives its layer at a scale."""
 
-    def __init__(self, slab: Array, scales: int, layout: Sequence[Column], planes: Array):
-        self.slab, self.scales, self.planes, self.shape = slab, scales, planes, planes.shape[1:]
-        self.numbers = {(name, scale): i for i, (name, scale, _) in enumerate(layout)}
-        self.out = {key: planes[i] for key, i in self.numbers.items()}
-        self.levels = pyramid(slab[len(slab) // 2], scales)
-        self.cores = [middle(level, self.shape) for level in self.levels]
+    def __init__(self, scales: int, plane_gap: float | None):
+        super().__init__()
+        self.scales, self.plane_gap = scales, plane_gap
 
-    def describe(self, depths: Sequence[int]) -> None:
-        """Fill all the arrays. `depths` is how many planes each scale looks up and down."""
-        cores, out = self.cores, self.out
-        for (name, scale), plane in out.items():
-            if name == "level":
-                plane[...] = cores[scale]
-            elif name == "detail":
-                np.subtract(cores[scale], cores[scale + 1], out=plane)
-            elif name == "above_mean":
-                np.subtract(cores[1], cores[scale], out=plane)
-        for scale in range(self.scales):
-            self._shapes(self.levels[scale], scale, "")
-            self._energies(scale)
-        if ("place_in_range", 2) in out:
-            self._ranges()
-        for scale, depth in enumerate(depths):
-            if ("depth_curvature", scale) in out:
-                self._across_planes(scale, depth)
+    def detail(self, scale: int) -> int:
+        return self.difference(self.level(scale), self.level(scale + 1))
 
-    def _shapes(self, level: Array, scale: int, prefix: str) -> None:
-        if names := [name for name in _SHAPES if (prefix + name, scale) in self.out]:
-            first = self.numbers[prefix + names[0], scale]  # those of a scale lie side by side
-            responses = [kernels.Response[name.upper()] for name in names]
-            respond(level, scale, responses, self.planes[first : first + len(names)])
+    def above_mean(self, scale: int) -> int:
+        return self.difference(self.level(1), self.level(scale))
 
-    def _energies(self, scale: int) -> None:
-        # Lines are averaged over four times their width, and edges as widely as the halo allows.
-        widest = self.scales - 1
-        pooling = {
-            "gradient": range(scale, min(_TEXTURE_SCALES, widest)),
-            **dict.fromkeys(("valley", "ridge"), range(scale, min(scale + 2, widest))),
-        }
-        if names := [name for name in pooling if (f"{name}_energy", scale) in self.out]:
-            margins = [reach(pooling[name].stop) - reach(scale) for name in names]
-            sides = [side + 2 * max(margins) for side in self.shape]
-            roots = np.empty((len(names), *sides), np.float32)
-            responses = [kernels.Response[name.upper()] for name in names]
-            respond(self.levels[scale], scale, responses, roots, rooted=True)
-            for name, root, margin in zip(names, roots, margins, strict=True):
-                out = self.out[f"{name}_energy", scale]
-                pool(middle(root, self.shape, margin), pooling[name], out)
+    def gradient(self, scale: int) -> int:
+        return self.shapes(self.level(scale), scale)[0]
 
-    def _ranges(self) -> None:
-        darkest = brightest = self.levels[1]
-        for scale in range(2, self.scales + 1):
-            darkest = filtered(darkest, scale - 1, kernels.Filter.MINIMUM)
-            brightest = filtered(brightest, scale - 1, kernels.Filter.MAXIMUM)
-            extremes = middle(darkest, self.shape), middle(brightest, self.shape)
-            kernels.place_in_range(self.cores[1], *extremes, *(self.out[n, scale] for n in _RANGES))
+    def greater_curvature(self, scale: int) -> int:
+        return self.shapes(self.level(scale), scale)[1]
 
-    def _across_planes(self, scale: int, depth: int) -> None:
-        slab, at = middle(self._filled, self.shape, reach(scale + 1)), len(self.slab) // 2
-        before, after = (
-            sum(slab[first + 1 : first + depth], slab[first]) for first in (at - depth, at + 1)
-        )
-        adjacent = pyramid((before + after) / np.float32(2 * depth), scale)[-1]
-        curvature = self.out["depth_curvature", scale]
-        np.subtract(middle(adjacent, self.shape), self.cores[scale], out=curvature)
-        self._shapes(adjacent, scale, "adjacent_")
-        if ("depth_slope", scale) in self.out:
-            slope = pyramid((after - before) / np.float32(depth), scale)[-1]
-            np.abs(middle(slope, self.shape), out=self.out["depth_slope", scale])
+    def lesser_curvature(self, scale: int) -> int:
+        return self.shapes(self.level(scale), scale)[2]
 
-    @cached_property
-    def _filled(self) -> Array:
-        """The slab, with the middle plane's value wherever that or another plane is invalid."""
-        slab = middle(self.slab, self.shape, reach(min(self.scales, _DEPTH_SCALES)))
-        invalid, centre = np.isnan(slab), len(slab) // 2
-        return np.where(invalid | invalid[centre], slab[centre], slab) if invalid.any() else slab
+    def above_darkest(self, scale: int) -> int:
+        return self._in_range(scale)[0]
+
+    def below_brightest(self, scale: int) -> int:
+        return self._in_range(scale)[1]
+
+    def place_in_range(self, scale: int) -> int:
+        return self._in_range(scale)[2]
+
+    def above_opening(self, scale: int) -> int:
+        level, scales = self.level(1), range(1, scale)
+        return self.difference(level, self.brightest(self.darkest(level, scales), scales))
+
+    def below_closing(self, scale: int) -> int:
+        level, scales = self.level(1), range(1, scale)
+        return self.difference(self.darkest(self.brightest(level, scales), scales), level)
+
+    def darkest_line(self, scale: int) -> int:
+        return self.difference(self.lines(self.level(scale), scale)[0], self.level(scale + 2))
+
+    def brightest_line(self, scale: int) -> int:
+        return self.difference(self.lines(self.level(scale), scale)[1], self.level(scale + 2))
+
+    def gradient_energy(self, scale: int) -> int:
+        pooling = range(scale + 1, min(self.scales, _ENERGY_SCALES))
+        return self.blurred(self.roots(self.gradient(scale))[0], pooling)
+
+    def wide_gradient_energy(self, scale: int) -> int:
+        return self.blurred(self.gradient_energy(scale), range(_ENERGY_SCALES, self.scales))
+
+    def valley_energy(self, scale: int) -> int:
+        return self.blurred(self.roots(self.greater_curvature(scale))[0], range(scale, scale + 2))
+
+    def ridge_energy(self, scale: int) -> int:
+        return self.blurred(self.roots(self.lesser_curvature(scale))[1], range(scale, scale + 2))
+
+    def depth_curvature(self, scale: int) -> int:
+        return self.difference(self._across_planes(scale, 1), self.level(scale))
+
+    def depth_slope(self, scale: int) -> int:
+        slope = self._across_planes(scale, -1)
+        return self.apply(Operation.MAXIMUM, *map(Tap, (slope, slope, self.sum({slope: -1}))))[0]
+
+    def adjacent_greater_curvature(self, scale: int) -> int:
+        return self.shapes(self._across_planes(scale, 1), scale)[1]
+
+    def adjacent_lesser_curvature(self, scale: int) -> int:
+        return self.shapes(self._across_planes(scale, 1), scale)[2]
+
+    def _in_range(self, scale: int) -> range:
+        level, scales = self.level(1), range(1, scale)
+        layers = level, self.darkest(level, scales), self.brightest(level, scales)
+        return self.apply(Operation.PLACE, *map(Tap, layers))
+
+    def _across_planes(self, scale: int, sign: int) -> int:
+        """The level of the mean of nearby planes, of which the earlier count with `sign`."""
+        depth = min(max(round((1 << scale) / (self.plane_gap or 1)), 1), _DEEPEST)
+        terms = {self.pixels(away): 0.5 / depth for away in range(1, depth + 1)}
+        terms |= {self.pixels(-away): sign * 0.5 / depth for away in range(1, depth + 1)}
+        return self.blurred(self.sum(terms), range(scale))

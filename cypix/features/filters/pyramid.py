@@ -1,90 +1,73 @@
-"""An undecimated pyramid in float32, on which `Multiscale` and `TextureEnergy` are built.
+"""An undecimated pyramid, on which `Multiscale` and `TextureEnergy` are built.
 
 Scale 0 is the image. Scale s + 1 is scale s filtered by (1 2 1) / 4 down and across, with taps 2^s
 apart. Nothing is subsampled, so a pixel's values do not depend on where a tile or a crop starts.
-Each filter uses up some of the margin around the core, and leaves a smaller array about one centre.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable
 
-import numpy as np
+from cypix.features.filters.graph import Graph, Operation, Tap
 
-from cypix._core.image import Tile
-from cypix._core.types import Array
-from cypix_ext.filters import pyramid as kernels
+DIRECTIONS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}  # (down, across) of each angle
 
-_LARGEST = 1e17  # values are clipped to this, so that float32 holds their squared differences
-
-
-def reach(scale: int) -> int:
-    """How far the filters up to a scale look."""
-    return (1 << scale) - 1
+_LINE_ANGLES = 8
+_LINE_TAPS = 1.5, 3  # how far along a line its taps lie, on either side
 
 
-def padded(tile: Tile, *halo: int) -> Array:
-    """The core and `halo` as float32, mirrored at the image's edge, with NaN where invalid."""
-    pixels, valid, *_ = tile.mirrored(*halo)
-    values: Array = np.empty(pixels.shape, np.float32)
-    if pixels.dtype.kind == "f":
-        np.clip(pixels, -_LARGEST, _LARGEST, out=values, casting="same_kind")
-    else:
-        values[...] = pixels
-    if valid is not None:
-        np.copyto(values, np.nan, where=~valid)
-    return values
+class Pyramid(Graph):
+    """A graph with the filters of the pyramid. Their `scale` says how far apart their taps are."""
 
+    def level(self, scale: int) -> int:
+        """The image at a scale."""
+        return self.blurred(self.pixels(), range(scale))
 
-def middle(image: Array, shape: Sequence[int], margin: int = 0) -> Array:
-    """The central rows and columns of `image` that cover `shape` and a margin around it."""
-    rows, columns = (side + 2 * margin for side in shape)
-    top, left = (image.shape[-2] - rows) // 2, (image.shape[-1] - columns) // 2
-    return image[..., top : top + rows, left : left + columns]
+    def blurred(self, layer: int, scales: Iterable[int]) -> int:
+        """A layer filtered by (1 2 1) / 4 at each of `scales` in turn."""
+        return self._filtered(Operation.SUM, layer, scales)
 
+    def darkest(self, layer: int, scales: Iterable[int]) -> int:
+        """The least of the values that `blurred` averages: an erosion."""
+        return self._filtered(Operation.MINIMUM, layer, scales)
 
-def filtered(
-    image: Array, scale: int, kind: "kernels.Filter | None" = None, out: Array | None = None
-) -> Array:
-    """The next scale after `scale`; or, as `kind` says, the least or greatest of the same taps."""
-    step = 1 << scale
-    if out is None:
-        out = np.empty([side - 2 * step for side in image.shape], np.float32)
-    row = np.empty(image.shape[1], np.float32)
-    kernels.apply_filter(kernels.Filter.BLUR if kind is None else kind, image, step, row, out)
-    return out
+    def brightest(self, layer: int, scales: Iterable[int]) -> int:
+        """The greatest of the values that `blurred` averages: a dilation."""
+        return self._filtered(Operation.MAXIMUM, layer, scales)
 
+    def difference(self, layer: int, other: int) -> int:
+        """One layer less another."""
+        return self.sum({layer: 1, other: -1})
 
-def pyramid(image: Array, scales: int) -> list[Array]:
-    """The scales from 0 to `scales`."""
-    levels = [image]
-    for scale in range(scales):
-        levels.append(filtered(levels[-1], scale))
-    return levels
+    def roots(self, layer: int) -> range:
+        """The square roots of a layer's positive part and of its negative part."""
+        return self.apply(Operation.ROOTS, Tap(layer))
 
+    def shapes(self, layer: int, scale: int) -> range:
+        """The gradient's length, and the greater and lesser eigenvalues of the Hessian."""
+        return self._on_pairs(Operation.SHAPES, layer, scale, DIRECTIONS.values())
 
-def pool(image: Array, scales: range, out: Array) -> None:
-    """Write `image` blurred by each of `scales` in turn. `image` is overwritten on the way."""
-    for scale in scales[:-1]:
-        image = filtered(image, scale, out=image[: -2 << scale, : -2 << scale])
-    filtered(image, scales[-1], out=out)
+    def directed(self, layer: int, scale: int, angle: int) -> range:
+        """The square roots of the sizes of the slope and the curvature in one of `DIRECTIONS`."""
+        return self._on_pairs(Operation.DIRECTED, layer, scale, [DIRECTIONS[angle]])
 
+    def lines(self, layer: int, scale: int) -> range:
+        """The least and the greatest mean along a straight line through each pixel."""
+        angles = [math.pi * k / _LINE_ANGLES for k in range(_LINE_ANGLES)]
+        offsets = [(t * math.sin(a), t * math.cos(a)) for a in angles for t in _LINE_TAPS]
+        return self._on_pairs(Operation.LINES, layer, scale, offsets)
 
-def respond(
-    level: Array,
-    scale: int,
-    responses: Sequence[int],
-    out: Array,
-    *,
-    rooted: bool = False,
-    weights: Array | None = None,
-) -> None:
-    """Write slopes and curvatures, or their signed square roots, about the centre of `level`.
+    def _filtered(self, operation: "Operation", layer: int, scales: Iterable[int]) -> int:
+        for scale in scales:
+            for direction in (1, 0), (0, 1):
+                layer = self._on_pairs(operation, layer, scale, [direction])[0]
+        return layer
 
-    `out` has a plane for each of `responses`. With `weights`, its planes instead gain the sums
-    `weights @ responses`.
-    """
-    step = 1 << scale
-    image = middle(level, out.shape[1:], step)
-    scratch = np.empty((9 + len(responses), out.shape[2]), np.float32)
-    if weights is not None:
-        weights = np.ascontiguousarray(weights, np.float32)
-    kernels.respond(image, step, np.array(responses, np.intp), rooted, weights, scratch, out)
+    def _on_pairs(
+        self, operation: "Operation", layer: int, scale: int, offsets: Iterable[tuple[float, float]]
+    ) -> range:
+        """An operation on the centre, and two opposite taps for each offset. A sum is a blur."""
+        taps = [Tap(layer, weight=0.5)]
+        for offset in offsets:
+            down, across = (round(side * 2**scale) for side in offset)
+            taps += Tap(layer, down, across, 0.25), Tap(layer, -down, -across, 0.25)
+        return self.apply(operation, *taps)

@@ -47,7 +47,8 @@ class PixelClassifier(ImageModel):
             values, such as temperatures. "relative" uses only a pixel's contrast with its
             surroundings. "auto" uses both, and learns to bear other lighting if the classes allow.
         volume: Whether each image is a volume, with axes (planes, rows, columns).
-        spacing: For volumes, the voxel's size along those axes, in any one unit. By default cubes.
+        spacing: For volumes, the voxel's size along those axes, in any one unit. Without it, the
+            default features judge it from the training volumes, and given ones assume cubes.
         smoothing: The odd side of a window over which to average class probabilities; 1 is none.
         max_samples: How many pixels of each class a classifier is trained on, at most. A
             `LinearDiscriminant` on given features needs only sums, and takes them all.
@@ -324,7 +325,8 @@ class PixelClassifier(ImageModel):
         suits = (
             (bank.channel_axis, len(bank.learned)) == (images[0].channel_axis, len(images[0].bands))
             and bank.pixel_type == shared_pixel_type(images)
-            and smoothing.plane_gap == settings.plane_gap
+            and bank.volume == settings.volume
+            and (settings.spacing is None or smoothing.plane_gap == settings.plane_gap)
             and uses_levels == (settings.brightness != "relative")
             and not (settings.brightness == "absolute" and self.relighting_)
             and (smoothing.edge_aware or settings.smoothing is not None)
@@ -394,6 +396,8 @@ class PixelClassifier(ImageModel):
             recipe, uses_levels = Recipe(*self.recipe_), self.features_[0].brightness
             choices["Brightness"] = "absolute and relative" if uses_levels else "relative"
             choices["Lighting"] = described(recipe.relighting, by_texture=recipe.texture > 0)
+        if self.plane_gap_ is not None:
+            choices["Planes"] = f"{self.plane_gap_:.3g} times as far apart as pixels"
         window = f"{self.smoothing_} pixels" + ", edge-aware" * self.edge_aware_
         if self.blend_ is not None:
             window = f"a learned blend of windows up to {window}"

@@ -19,8 +19,9 @@ from cypix.models.pixel.lighting import Layout
 from cypix.models.pixel.rules import Parts, offers, rule_for
 from cypix.models.pixel.sample import Sample
 from cypix.models.pixel.smoothing import Smoothing
+from cypix.models.pixel.spacing import estimate_spacing
 from cypix.models.pixel.training import Recipe, Trainer
-from cypix.models.pixel.trials import TEXTURE_WEIGHT, choose_recipe
+from cypix.models.pixel.trials import Trial, choose_recipe
 
 _TABLE_CELLS = 2**22  # of the default features' table, however many classes there are
 _FEWEST_A_CLASS = 100  # pixels that each class keeps nevertheless
@@ -93,7 +94,10 @@ def fit_default(
     sample = examples.sample(min(settings.max_samples, room))
     if kept:
         bank = kept.bank
+        settings = settings._replace(spacing=bank.features[0].get_params()["spacing"])
     else:
+        if settings.volume and settings.spacing is None:
+            settings = settings._replace(spacing=estimate_spacing(examples))
         bank = defaults.choose_bank(examples, sample, settings.brightness, settings.spacing)
     values, sample = examples.describe(bank, sample, stage(progress, 0, 0.4))
     trainer = Trainer(
@@ -108,8 +112,9 @@ def fit_default(
     if kept:
         recipe, report = kept.recipe, _untested(examples)
     else:
-        recipe, report = _tried(examples, settings.brightness, bank, sample, trainer)
-        if recipe.texture == TEXTURE_WEIGHT and len(bank.learned) <= defaults.MANY_BANDS:
+        trial, report = _tried(examples, settings.brightness, bank, sample, trainer)
+        recipe = trial.recipe
+        if trial.by_texture and len(bank.learned) <= defaults.MANY_BANDS:
             names, bank = bank.names(), defaults.without_shapes(bank)
             columns = [names.index(name) for name in bank.names()]
             values = values[:, columns]
@@ -138,14 +143,14 @@ def fit_default(
 
 def _tried(
     examples: Examples, brightness: str, bank: Bank, sample: Sample, trainer: Trainer
-) -> tuple[Recipe, Report]:
-    """The recipe of the default rule, and its held-out report."""
+) -> tuple[Trial, Report]:
+    """The best trial of the default rule, and its held-out report."""
     folds = holdout.make_folds(sample, bank.cost().halo, cut_strokes=True)
     has_spectra = len(bank.learned) > defaults.MANY_BANDS
     is_calibrated = brightness == "absolute" or (brightness == "auto" and has_spectra)
     trial = choose_recipe(trainer, folds, may_relight=not is_calibrated)
     report = holdout.report(examples.classes, examples.counts, sample, folds, trial.found)
-    return trial.recipe, report
+    return trial, report
 
 
 def _held_out(

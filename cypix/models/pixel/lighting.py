@@ -13,10 +13,10 @@ from cypix.features.filters.multiscale import Kind
 
 # Standard deviations at full strength.
 _GAIN = 0.3  # of the logarithm of the whole image's gain
-_OFFSET = 0.25  # of each component's offset, in its own standard deviations
+_OFFSET = 0.5  # of each component's offset, in its own standard deviations
 _CONTRAST = 0.2  # of the logarithm of the gain of contrasts alone, as haze or staining change it
 _SHARPNESS = 0.45  # the same for the finest contrasts alone, as focus and noise change them
-_TEXTURE_GAIN = 0.1  # as `_GAIN`, for texture energies; textures often differ in little but gain
+_TEXTURE_GAIN = 0.15  # as `_GAIN`, for texture energies, since textures often differ in little else
 
 _FINE_SCALES = 3  # those that sharpness affects
 _FARTHEST_ZERO = 10  # standard deviations; farther, as in kelvins, zero does not mean darkness

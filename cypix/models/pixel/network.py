@@ -1,27 +1,26 @@
 """The default classifier of pixels: a small neural network beside a linear rule."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
+from cypix._core.aligned import aligned_rows
 from cypix._core.checks import check_int, check_real
-from cypix._core.image import Tile
 from cypix._core.threads import checkpoint
 from cypix._core.types import Array
 from cypix._saving.checks import expect, stored_array, stored_number
 from cypix.classifiers._classifier import Classifier
 from cypix.classifiers._table import check_examples, check_several
-from cypix.features._bank import Bank
-from cypix.models.pixel.signs import aligned_rows
 from cypix_ext.segment import network as kernels
 
 _BATCH = 256
 _LEARNING_RATE = 0.02  # at the start; it falls to 0 in a straight line
 _WEIGHT_DECAY = 1e-3
 _LOGISTIC_STEPS, _LOGISTIC_PACE, _LOGISTIC_DECAY = 100, 15, 1e-4  # it is convex, and can hurry
-_KNEE = 0.15  # a value is compressed past this share of its column's mean size
+_KNEE = 0.5  # a value is compressed past this share of its column's mean size
+_SPREAD = 4_096  # of a compressed input, at most; so int16 holds 8 standard deviations
 _SCALING_ROWS = 2_048
 _FAMILIAR_SHARE = 0.96  # of the training rows, which keep their whole confidence
 _LEAST_FAMILIARITY = 0.3  # with less, smoothing would let familiar neighbours overrun an object
@@ -51,7 +50,7 @@ class NeuralNetwork(Classifier):
     """
 
     inputs_: Array
-    scaling_: Array  # (centre, gain, mean, weight) of each input, as the kernel `compress` takes
+    scaling_: Array  # (centre, knee, mean, gain) of each input, as the kernel `compress` takes
     hidden_: Array  # (units + classes, inputs + 1): the units, then distances to the classes' means
     output_: Array  # (classes, units)
     precisions_: Array  # the weight of each squared input in those distances
@@ -88,7 +87,7 @@ class NeuralNetwork(Classifier):
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class for each row of `X`, as float32 (rows, classes)."""
         columns = np.ascontiguousarray(self._check_queries(X).T, np.float32)
-        return self._shares(columns[self.inputs_], product(self.coef_, columns)).T
+        return Forward(self).shares(columns[self.inputs_], product(self.coef_, columns)).T
 
     def _learn(
         self, classes: Array, columns: Array, indices: Array, inputs: Array, centred: Array
@@ -101,78 +100,28 @@ class NeuralNetwork(Classifier):
         units = check_int("units", self.units, 1, 1_024)
         steps, noise = check_int("steps", self.steps, 1), check_real("noise", self.noise, 0, 100)
         values = columns[inputs]
-        self.scaling_ = _scaling(values[:, :_SCALING_ROWS], centred)
-        kernels.compress(values, self.scaling_, values)
+        self.scaling_, factors = _scaling(values[:, :_SCALING_ROWS], centred)
+        np.multiply(_compressed(values, self.scaling_), factors[:, None], out=values)
         hidden, output = _train(values, indices, (units, len(classes)), steps, noise)
-        self.precisions_, distances = _distance_layer(values, indices, len(classes))
-        self.hidden_ = np.concatenate([hidden, distances])
+        precisions, distances = _distance_layer(values, indices, len(classes))
+        self.hidden_, self.precisions_ = (
+            np.concatenate([hidden, distances]),
+            precisions * factors**2,
+        )
+        self.hidden_[:, :-1] *= factors
         self.output_, self.intercept_ = output[:, :-1].copy(), output[:, -1].copy()
         self.coef_ = np.zeros((len(classes), len(columns)), np.float32)
         self.classes_, self.n_features_in_, self.inputs_ = classes, len(columns), inputs
         some = np.ascontiguousarray(columns[inputs, :_SCALING_ROWS])
-        found = self._forward(some, np.zeros((len(classes), some.shape[1]), np.float32))
+        found = Forward(self).add_scores(some, np.zeros((len(classes), some.shape[1]), np.float32))
         self.familiar_ = max(float(np.quantile(found, _FAMILIAR_SHARE, method="higher")), 1.0)
         return self
-
-    def _of_tiles(self, bank: Bank, tiles: Sequence[Tile]) -> Array:
-        """The probabilities of a core, as (classes, *shape), without a table of all its features.
-
-        The columns that the hidden layer does not take are folded into their own scan.
-        """
-        shape, classes = tiles[0].shape, len(self.classes_)
-        planes: Array = np.empty((len(self.inputs_), *shape), np.float32)
-        others, end = [], 0
-        for band, measure, span in bank:
-            if span.start in self.inputs_:
-                measure.of_windows(tiles[band], planes[end : (end := end + len(measure.columns))])
-            elif self.coef_[:, span].any():
-                others.append((tiles[band], measure, self.coef_[:, span]))
-        planes = planes.reshape(len(planes), -1)
-        linear = np.flatnonzero(self.coef_[:, self.inputs_].any(axis=0))
-        scores = product(self.coef_[:, self.inputs_[linear]], planes[linear])
-        by_pixel = np.moveaxis(scores.reshape(classes, *shape), 0, -1)
-        for tile, measure, weights in others:
-            means = np.zeros(weights.shape[1])
-            # Scores matter only as differences, which saves one class's share of the work.
-            differences = np.subtract(weights[1:], weights[0], dtype=np.float64)
-            measure.add_scores(tile, differences, means, by_pixel[..., 1:], {})
-        return self._shares(planes, scores).reshape(classes, *shape)
 
     def _scores(self, columns: Array) -> Array:
         """The log odds of the network alone, as (classes, rows), for float32 (columns, rows)."""
         scores = np.repeat(self.intercept_[:, None], columns.shape[1], axis=1)
-        self._forward(np.ascontiguousarray(columns[self.inputs_]), scores)
+        Forward(self).add_scores(np.ascontiguousarray(columns[self.inputs_]), scores)
         return scores
-
-    def _shares(self, values: Array, scores: Array) -> Array:
-        """Turn linear `scores` into probabilities, in place, given the hidden layer's inputs."""
-        scores += self.intercept_[:, None]
-        distances = self._forward(values, scores)
-        kernels.softmax(scores)
-        limit = np.float32(self.familiar_)
-        familiarity = limit / np.fmax(distances, limit, out=distances)
-        np.maximum(np.square(familiarity), np.float32(_LEAST_FAMILIARITY), out=familiarity)
-        scores *= familiarity
-        scores += (1 - familiarity) / np.float32(len(scores))
-        return scores
-
-    def _forward(self, values: Array, scores: Array) -> Array:
-        """Add the network's outputs to `scores`, and return each row's distance to a class."""
-        distances = np.empty(values.shape[1], np.float32)
-        first, rescaling = _in_fixed_point(self.hidden_)
-        kernels.forward(
-            values,
-            self.scaling_,
-            first,
-            rescaling,
-            self.output_,
-            self.precisions_,
-            aligned_rows(sum(first.shape), kernels.BLOCK, np.dtype(np.int16)),
-            aligned_rows(sum(self.output_.shape), kernels.BLOCK, np.dtype(np.float32)),
-            scores,
-            distances,
-        )
-        return distances
 
     def _check_state(self) -> None:
         super()._check_state()
@@ -180,12 +129,51 @@ class NeuralNetwork(Classifier):
         inputs = len(stored_array(self, "inputs_", "int64", (None,), 0, columns - 1))
         expect(self, "inputs_", (np.diff(self.inputs_) > 0).all())
         units = stored_array(self, "output_", "float32", (classes, None)).shape[1]
-        stored_array(self, "scaling_", "float32", (inputs, 4))
+        _, knees, means, gains = stored_array(self, "scaling_", "float32", (inputs, 4)).T
+        in_range = (knees > 0) & (abs(means) < 2**15) & (gains >= 1) & (gains <= _SPREAD)
+        expect(self, "scaling_", in_range.all())
         stored_array(self, "hidden_", "float32", (units + classes, inputs + 1))
         stored_array(self, "precisions_", "float32", (inputs,))
         stored_array(self, "coef_", "float32", (classes, columns))
         stored_array(self, "intercept_", "float32", (classes,))
         stored_number(self, "familiar_", float, 1, 1e30)
+
+
+class Forward:
+    """A network's forward pass, with its hidden layer in fixed point and scratch for one thread."""
+
+    def __init__(self, network: NeuralNetwork):
+        first, rescaling = _in_fixed_point(network.hidden_, 2)
+        # The kernel keeps the top halves of the squares, and adds them four at a time.
+        squared = np.pad(network.precisions_ * 2**16, (0, -first.shape[1] % 4 + 1))
+        precisions, last = _in_fixed_point(squared[None], math.inf)
+        last[0, 1] += squared.sum() / 2
+        self.network = network
+        self.tables = (
+            *(
+                network.scaling_,
+                first,
+                np.vstack([rescaling, last]),
+                network.output_,
+                precisions[0],
+            ),
+            aligned_rows(len(first) + precisions.size, kernels.BLOCK, np.int16),
+            aligned_rows(sum(network.output_.shape), kernels.BLOCK, np.float32),
+        )
+
+    def add_scores(self, values: Array, scores: Array) -> Array:
+        """Add the outputs for (inputs, rows) to `scores`; return each row's distance to a class."""
+        distances = np.empty(values.shape[1], np.float32)
+        kernels.forward(values, *self.tables, scores, distances)
+        return distances
+
+    def shares(self, values: Array, scores: Array) -> Array:
+        """Turn linear `scores` into probabilities, in place, given the hidden layer's inputs."""
+        scores += self.network.intercept_[:, None]
+        distances = self.add_scores(values, scores)
+        kernels.softmax(scores)
+        kernels.doubt(distances, self.network.familiar_, _LEAST_FAMILIARITY, scores)
+        return scores
 
 
 def product(left: Array, right: Array) -> Array:
@@ -205,31 +193,39 @@ def balanced_rows(indices: Array, count: int, rng: "np.random.Generator") -> Arr
     return np.argsort(indices, kind="stable")[(np.cumsum(sizes) - sizes)[classes] + within]
 
 
-def _in_fixed_point(layer: Array) -> tuple[Array, Array]:
-    """int16 weights whose sums cannot overflow, and a (factor, bias) to rescale each sum."""
-    weights, inputs = layer[:, :-1].astype(np.float64), layer.shape[1] - 1
+def _in_fixed_point(layer: Array, largest_sum: float) -> tuple[Array, Array]:
+    """int16 weights for rows of (*weights, bias), and a (factor, bias) to rescale each row's sum.
+
+    The sizes of a row's weights add up to at most `largest_sum` times the range of int16.
+    """
+    weights = layer[:, :-1].astype(np.float64)
     sizes = np.abs(weights)
-    scales = 30_000 / np.maximum(np.maximum(sizes.max(axis=1), sizes.sum(axis=1) / 2), 1e-6)
-    whole = np.zeros(
-        (len(layer), inputs + -inputs % 4), np.int16
-    )  # the kernel takes four at a time
-    whole[:, :inputs] = np.rint(weights * scales[:, None])
-    factors = 2**16 / kernels.INPUT_UNIT / scales
+    scales = 30_000 / np.maximum(
+        np.maximum(sizes.max(axis=1), sizes.sum(axis=1) / largest_sum), 1e-20
+    )
+    whole = np.rint(weights * scales[:, None]).astype(np.int16)
+    factors = 2**16 / scales
     lost = np.count_nonzero(whole, axis=1) / 2  # a product loses 0 to 1 when it is cut
     return whole, np.column_stack([factors, layer[:, -1] + lost * factors]).astype(np.float32)
 
 
-def _scaling(values: Array, centred: Array) -> Array:
+def _compressed(values: Array, scaling: Array) -> Array:
+    out = np.empty(values.shape, np.int16)
+    kernels.compress(np.ascontiguousarray(values), scaling, out)
+    return out
+
+
+def _scaling(values: Array, centred: Array) -> tuple[Array, Array]:
+    """The kernel's scaling of each input, and what then gives it a standard deviation of 1."""
     centres = np.where(centred, np.median(values, axis=1), 0)
     sizes = np.abs(values - centres[:, None]).mean(axis=1, dtype=np.float64)
     knees = np.where(sizes > 1e-20, sizes, 1) * np.where(centred, 2, _KNEE)
-    scaling = np.column_stack([centres, 1 / knees, 0 * knees, 0 * knees + 1]).astype(np.float32)
-    compressed = np.empty(values.shape, np.float32)
-    kernels.compress(np.ascontiguousarray(values), scaling, compressed)
-    spreads = compressed.std(axis=1, dtype=np.float64)
-    scaling[:, 2] = compressed.mean(axis=1, dtype=np.float64)
-    scaling[:, 3] = (spreads > 1e-4) / np.maximum(spreads, 1e-4)
-    return scaling
+    scaling = np.column_stack([centres, knees, 0 * knees, 0 * knees + 1]).astype(np.float32)
+    logarithms = _compressed(values, scaling)
+    spreads = np.maximum(logarithms.std(axis=1), 1)
+    scaling[:, 2] = np.rint(logarithms.mean(axis=1))
+    scaling[:, 3] = np.maximum(_SPREAD // spreads, 1)
+    return scaling, ((spreads > 1) / (spreads * scaling[:, 3])).astype(np.float32)
 
 
 def _train(

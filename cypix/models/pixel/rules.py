@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cypix._core.aligned import staggered_planes
 from cypix._core.image import Tile
 from cypix._core.measure import valid_points
 from cypix._core.points import narrowed
@@ -19,11 +20,13 @@ from cypix._core.tiles import TILE_BYTES, Cost
 from cypix._core.types import Array, Box
 from cypix.classifiers._softmax import softmax
 from cypix.features._bank import HUGE_VALUES, Bank
+from cypix.features.filters.energy import EnergyMeasure
+from cypix.features.filters.graph import GraphMeasure, Stream, band_planes, bands
+from cypix.models.pixel.network import Forward, NeuralNetwork, product
 from cypix.models.pixel.signs import label_by_sign
 
 # Rough time for an unknown classifier to label a row, before and for each column.
 _ROW_NANOSECONDS, _CELL_NANOSECONDS = 10_000, 500
-_PLANE_BYTES = 200  # a pixel, for the planes of the default features
 _ROWS_AT_ONCE = 8_192  # that an unknown classifier is asked for, so that Ctrl-C is prompt
 
 
@@ -45,11 +48,7 @@ def rule_for(parts: Parts) -> "Rule":
     """The fastest way to ask a classifier."""
     if offers(parts.classifier, "_fit_moments"):
         return LinearRule(*parts)
-    return (
-        PlanesRule
-        if offers(parts.classifier, "_of_tiles") and parts.bank.mixing is not None
-        else Rule
-    )(*parts)
+    return (NetworkRule if NetworkRule.suits(parts) else Rule)(*parts)
 
 
 class Rule(Parts):
@@ -97,18 +96,57 @@ class Rule(Parts):
         return self._indices(values)[:, None] == np.arange(len(self.classes))
 
 
-class PlanesRule(Rule):
-    """A classifier that works on planes of features, a block at a time."""
+class NetworkRule(Rule):
+    """The default network, which takes a few rows of features at a time, while they are cached.
+
+    Texture energies that the hidden layer does not take are weighted within their own filters.
+    """
+
+    @staticmethod
+    def suits(parts: Parts) -> bool:
+        """Whether the network takes all of each filter graph, or else none of texture energies."""
+        if type(parts.classifier) is not NeuralNetwork:
+            return False
+        taken = np.isin(np.arange(parts.bank.width()), parts.classifier.inputs_)
+        return all(
+            isinstance(measure, GraphMeasure if taken[span].all() else EnergyMeasure)
+            and taken[span].all() == taken[span].any()
+            for _, measure, span in parts.bank
+        )
 
     def cost(self, *, labels: bool) -> Cost:
-        count = len(self.classes)
-        return Cost(self.bank.cost().halo, 8 + 4 * count, 2 * self.bank.width() + 5 * count)
+        count, width = len(self.classes), self.bank.width()
+        return Cost(
+            self.bank.cost().halo, 4 * len(self.bank.measures) + 4 * count, width + 5 * count
+        )
 
     def shares(self, tiles: Sequence[Tile]) -> Array:
-        shares = np.empty((len(self.classes), *tiles[0].shape), np.float32)
-        for box in blocks(tiles[0].shape, _PLANE_BYTES):
-            checkpoint()
-            shares[:, *box] = self.classifier._of_tiles(self.bank, narrowed(tiles, box))
+        network, count = self.classifier, len(self.classes)
+        inputs, textures, end = [], [], 0
+        for band, measure, span in self.bank:
+            assert isinstance(measure, GraphMeasure)
+            if span.start in network.inputs_:
+                rows = slice(end, end := end + len(measure.columns))
+                inputs.append((Stream(measure.program, tiles[band]), rows))
+            elif (weights := network.coef_[:, span]).any():
+                assert isinstance(measure, EnergyMeasure)
+                # Scores matter only as differences, which saves one class's share of the work.
+                textures.append(Stream(measure.weighted(weights[1:] - weights[0]), tiles[band]))
+        linear = np.flatnonzero(network.coef_[:, network.inputs_].any(axis=0))
+        forward, weights = Forward(network), network.coef_[:, network.inputs_[linear]]
+        shares = staggered_planes(count, tiles[0].shape)
+        planes = band_planes(end + count - 1)
+        for box in bands(tiles[0].shape):
+            out = shares[:, *box]
+            values = planes[:, : out[0].size]
+            pictures = values.reshape(-1, *out.shape[-2:])
+            for stream, rows in inputs:
+                stream.fill(box, pictures[rows])
+            scores = product(weights, values[linear])
+            for stream in textures:
+                stream.fill(box, pictures[end:])
+                scores[1:] += values[end:]
+            out[...] = forward.shares(values[:end], scores).reshape(out.shape)
         return shares
 
     def label(self, tiles: Sequence[Tile], out: Array) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cypix._core.aligned import aligned_rows
 from cypix._core.image import Tile
 from cypix._core.types import Array
 from cypix_ext.filters import signs as kernel
@@ -68,10 +69,3 @@ def _in_float32(
     # Each step errs by at most 2^-24 of the largest sum that it could hold.
     step = 2.0**-23 * (abs(centred) + total * spread) + 2.0**-50 * (total * abs(middle) + abs(bias))
     return weights.astype(np.float32), centred, (len(weights) + 8) * step + 1e-20
-
-
-def aligned_rows(rows: int, columns: int, dtype: np.dtype[np.generic]) -> Array:
-    """Rows of zeros that each start a cache line."""
-    width = columns * dtype.itemsize + 63 & -64
-    memory = np.zeros(rows * width + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][: rows * width].view(dtype).reshape(rows, -1)

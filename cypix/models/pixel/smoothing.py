@@ -1,15 +1,18 @@
 """Averaging class probabilities over a window: plainly, or between similar pixels only."""
 
+import functools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from cypix._core.aligned import staggered_planes
 from cypix._core.image import Tile, relative
 from cypix._core.types import Array, Box
 from cypix._core.window_scores import window_sums
-from cypix.features.filters.pyramid import filtered, padded
+from cypix.features.filters.graph import Program, run
+from cypix.features.filters.pyramid import Pyramid
 from cypix.models.pixel.network import logistic_regression, product
 from cypix_ext.segment import network
 from cypix_ext.segment import smoothing as kernels
@@ -72,20 +75,20 @@ class Smoothing(NamedTuple):
         """Yield `shares` under edge-aware windows of sides 1, 3, 7 and so on, each overwritten."""
         _clear_invalid(shares, tiles[0])
         yield shares
-        guides = _guides(tiles[:_GUIDES])
-        shares, spare = np.ascontiguousarray(shares, np.float32), np.empty(shares.shape, np.float32)
+        shape = shares.shape
+        if shares.dtype != np.float32 or not shares[0].flags.c_contiguous:
+            shares = np.ascontiguousarray(shares, np.float32)
+        planes = (-1, math.prod(shape[1:-2]), math.prod(shape[-2:]))
+        guides = _guides(tiles[:_GUIDES]).reshape(planes)
+        source = shares.reshape(planes)
+        spare, row = (staggered_planes(len(source), s) for s in (planes[1:], (1, shape[-1])))
         for scale in range((self.side // 2).bit_length()):
-            steps = [self._plane_step(scale)] * (self.plane_gap is not None) + [1 << scale] * 2
-            for axis, step in enumerate(steps, 1):
-                if step:
-                    lines = (-1, math.prod(shares.shape[axis:]))
-                    source, guide, target = (
-                        a.reshape(len(a), *lines) for a in (shares, guides, spare)
-                    )
-                    offset = step * math.prod(shares.shape[axis + 1 :])
-                    kernels.smooth_along(source, guide, offset, target)
-                    shares, spare = spare, shares
-            yield shares
+            if self.plane_gap is not None and (step := self._plane_step(scale)):
+                kernels.across_planes(source, guides, step, spare)
+                source, spare = spare, source
+            kernels.within_planes(source, guides, 1 << scale, row, spare)
+            source, spare = spare, source
+            yield source.reshape(shape)
 
     def _plane_step(self, scale: int) -> int:
         return round((1 << scale) / max(self.plane_gap or 1, 1))
@@ -124,10 +127,14 @@ def _clear_invalid(shares: Array, tile: Tile) -> None:
 def _guides(tiles: Sequence[Tile]) -> Array:
     """The cores, lightly blurred against noise, in units of an edge's height."""
     shape = tiles[0].shape
-    guides = np.empty((len(tiles), *shape), np.float32)
-    for guide, tile in zip(guides, tiles, strict=True):
-        values = padded(tile, *(0, 1, 1)[-len(shape) :])
-        for plane in np.ndindex(shape[:-2]):
-            filtered(values[plane], 0, out=guide[plane])
-    guides /= np.float32(_EDGE_HEIGHT if len(shape) == 2 else _VOLUME_EDGE_HEIGHT)
+    guides = staggered_planes(_GUIDES if len(tiles) > 1 else 1, shape)
+    guides[len(tiles) :] = 0
+    for guide, tile in zip(guides, tiles, strict=False):
+        run(_guiding(_EDGE_HEIGHT if len(shape) == 2 else _VOLUME_EDGE_HEIGHT), tile, guide[None])
     return guides
+
+
+@functools.cache
+def _guiding(height: float) -> Program:
+    pyramid = Pyramid()
+    return Program(pyramid, [pyramid.sum({pyramid.level(1): 1 / height})])

@@ -18,6 +18,7 @@ from cypix.models.pixel.network import NeuralNetwork, balanced_rows
 from cypix.models.pixel.plain import plain_groups
 
 PRIOR_POWER = 0.75  # of each class's share; at 1, small classes shrink and lose overlap (IoU)
+_STROKES_PRIOR_POWER = 1.2  # people paint small classes out of proportion to their area
 
 _ROWS_A_STEP = 64  # relit pixels to draw for each step of training, which sees each about 4 times
 _LINEAR_ROWS = 4_096  # of them fit the discriminants
@@ -87,7 +88,8 @@ class Trainer(NamedTuple):
     @property
     def log_priors(self) -> Array:
         """What is added to each class's score for being common."""
-        return np.asarray(PRIOR_POWER * np.log(self.counts / self.counts.max()))
+        power = PRIOR_POWER if self.is_dense else _STROKES_PRIOR_POWER
+        return np.asarray(power * np.log(self.counts / self.counts.max()))
 
     def rule(self, recipe: Recipe) -> NeuralNetwork:
         """The classifier that learns from every row."""

@@ -16,23 +16,29 @@ _FOR_VOLUMES = 0.3  # of full relighting; the planes of a stack are lit much ali
 _MOST_FOR_RELIGHTING = 0.04  # the share of held-out pixels that relighting may cost
 
 # What a discriminant's scores count for if it does as well as any member. The pixels of a stroke
-# share their texture windows, which makes that discriminant too sure of itself.
-TEXTURE_WEIGHT, _PIXEL_WEIGHT = 0.25, 1.0
-_PIXEL_TO_TEXTURE = 3, 8  # ratios of their errors, between which texture comes to count fully
+# are much alike, and share their texture windows, which makes a discriminant too sure of itself.
+_TEXTURE_WEIGHT, _PIXEL_WEIGHT = 0.25, 0.5
+_LEAST_TEXTURE = 0.1  # a smaller weight gains nothing that repays the time of the features
+_NEAR_CHANCE = 0.75  # of the error of guessing; with this error, pixel values tell nothing
+_TEXTURE_ALONE = 8  # times the error of texture; if pixel values err so, texture alone decides
 _PLAIN_GAP = 10  # standard deviations between any two classes, in plain regions
 _PLAIN_SCALES = 3  # at which plain regions are sought, since smoothing will remove as much noise
-_WEIGHT_STEP = 1 / 32  # a weight that rounds to 0 spares prediction its features
+_WEIGHT_STEP = 1 / 32  # rounding keeps the last bits of a linear solver out of the recipe
 
 # For plain regions, and for too few labelled pixels to hold any out.
-_BY_PIXEL = Recipe(0.0, 0.0, _PIXEL_WEIGHT)
+_BY_PIXEL = Recipe(0.0, 0.0, 1.0)
 
 
 class Trial(NamedTuple):
-    """A recipe, its held-out error, and the class indices that it gave in each fold."""
+    """A recipe, its held-out error, and the class indices that it gave in each fold.
+
+    `by_texture` is whether texture alone did as well as any member, and pixel values did not.
+    """
 
     recipe: Recipe
     error: float
     found: list[Array]
+    by_texture: bool = False
 
     @classmethod
     def of(
@@ -49,9 +55,13 @@ class Trial(NamedTuple):
         joined = np.concatenate(scores, axis=2)
         errors = np.array([_balanced_error(truth, each) for each in joined]) + _NEGLIGIBLE
         _, texture, pixel = (errors.min() / errors) ** 2
-        # Wide windows blur small objects, so texture yields wherever a pixel's own values do.
-        texture *= np.interp(errors[2] / errors[1], _PIXEL_TO_TEXTURE, (0, 1))
-        weights = np.array([1, TEXTURE_WEIGHT * texture, _PIXEL_WEIGHT * pixel**2])
+        # Wide windows blur borders, so texture yields as far as a pixel's own values tell classes.
+        chance = 1 - 1 / len(trainer.classes)
+        by_texture = texture == 1 and errors[2] >= _TEXTURE_ALONE * errors[1]
+        texture *= _TEXTURE_WEIGHT * (
+            1 if by_texture else min(errors[2] / chance / _NEAR_CHANCE, 1)
+        )
+        weights = np.array([1, texture * (texture >= _LEAST_TEXTURE), _PIXEL_WEIGHT * pixel**2])
         weights = np.rint(weights / _WEIGHT_STEP) * _WEIGHT_STEP
         weights = np.array([1, fixed.texture, fixed.pixel]) if fixed else weights
         priors = trainer.log_priors[:, None]
@@ -59,6 +69,7 @@ class Trial(NamedTuple):
             Recipe(relighting, *weights[1:].tolist()),
             _balanced_error(truth, np.tensordot(weights, joined, 1)),
             [(np.tensordot(weights, each, 1) + priors).argmax(axis=0) for each in scores],
+            bool(by_texture and not fixed),
         )
 
 

@@ -1,0 +1,257 @@
+"""Graphs of small filters in float32, which a kernel runs a row at a time.
+
+A graph's intermediate images are called layers, and are known by their numbers. Only the recent
+rows of each are kept, so they stay in the cache, and memory does not grow with the image. Each
+layer is mirrored at the image's edge, and an invalid neighbour takes the centre's value.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cypix._core.aligned import aligned_rows, staggered_planes
+from cypix._core.image import Tile, as_volume
+from cypix._core.measure import PixelMeasure, Planes
+from cypix._core.threads import checkpoint
+from cypix._core.tiles import Cost
+from cypix._core.types import Array, Box
+from cypix_ext.filters import graph as kernels
+
+Operation = kernels.Operation
+
+_LAYERS_MADE = {
+    **dict.fromkeys((Operation.DIRECTED, Operation.ROOTS, Operation.LINES), 2),
+    **dict.fromkeys((Operation.SHAPES, Operation.PLACE), 3),
+}
+_LARGEST = 1e17  # values are clipped to this, so that float32 holds their squared differences
+_WIDEST_STRIP = 768  # columns; wider rings would leave the cache
+_BAND_PIXELS = 8_192  # whose results stay in the cache until they are used
+_LINE = kernels.LINE_FLOATS
+
+
+class Tap(NamedTuple):
+    """A layer, read at an offset from each pixel. Only a sum has a use for `weight`."""
+
+    layer: int
+    down: int = 0
+    across: int = 0
+    weight: float = 1
+
+
+class Step(NamedTuple):
+    """An operation on some taps, of which the first has no offset."""
+
+    operation: "kernels.Operation"
+    taps: tuple[Tap, ...]
+    planes_away: int = 0
+
+
+class Graph:
+    """Steps in an order in which they can run, each with the layers that it makes.
+
+    A step that is asked for twice is made once.
+    """
+
+    def __init__(self) -> None:
+        self.steps: dict[Step, range] = {}
+        self.layers = 0
+
+    def pixels(self, planes_away: int = 0) -> int:
+        """The layer of the image's own values, or of those in another plane of a volume."""
+        return self._made_by(Step(Operation.PIXELS, (), planes_away))[0]
+
+    def apply(self, operation: "kernels.Operation", *taps: Tap) -> range:
+        """The layers that an operation makes. `cypix_ext/filters/operations.pxd` describes each."""
+        return self._made_by(Step(operation, taps))
+
+    def sum(self, weights: Mapping[int, float]) -> int:
+        """The weighted sum of some layers."""
+        taps = (Tap(layer, weight=weight) for layer, weight in weights.items())
+        return self.apply(Operation.SUM, *taps)[0]
+
+    def _made_by(self, step: Step) -> range:
+        if step not in self.steps:
+            self.steps[step] = range(self.layers, self.layers + _LAYERS_MADE.get(step.operation, 1))
+            self.layers = self.steps[step].stop
+        return self.steps[step]
+
+
+class Program:
+    """The tables from which the kernel computes some layers of a graph.
+
+    Attributes:
+        tables: The steps, their taps, the taps' weights, and the layers, as the kernel takes them.
+        ring_rows: How many rows the layers keep in all.
+        halo: How far the results look along (planes, rows, columns).
+    """
+
+    def __init__(self, graph: Graph, results: Sequence[int]):
+        # Layers that other steps may read live in rings, from which one more step copies them.
+        tapped = {tap.layer for step in graph.steps for tap in step.taps}
+        shared = {k for made in graph.steps.values() if tapped.intersection(made) for k in made}
+        written = {}
+        for number, layer in enumerate(results):
+            while layer in shared:
+                layer = graph.sum({layer: 1})
+            written[layer] = number
+            shared.add(layer)
+        margins, lengths, mirrored = _reaches(graph)
+        starts = _ring_starts(graph, lengths)
+        self.ring_rows = max(map(sum, zip(starts, lengths, strict=True)))
+        layers = [
+            (starts[k], lengths[k], mirrored[k], written.get(k, -1)) for k in range(graph.layers)
+        ]
+        steps, taps = [], list[Tap]()
+        for step, made in graph.steps.items():
+            spans = len(taps), len(step.taps), made.start, len(made)
+            steps.append((step.operation, step.planes_away, *spans, *margins[made.start]))
+            taps += step.taps
+        self.tables = (
+            np.array(steps, np.intp),
+            np.array([tap[:3] for tap in taps], np.intp),
+            np.array([tap.weight for tap in taps], np.float32),
+            np.array(layers, np.intp),
+        )
+        reach = max(map(max, margins))
+        self.halo = max(abs(step.planes_away) for step in graph.steps), reach, reach
+
+
+def _reaches(graph: Graph) -> tuple[list[tuple[int, int]], list[int], list[int]]:
+    """What later steps ask of each layer.
+
+    That is how far beyond the results it is needed, down and across; how many rows its ring holds;
+    and how far across its own taps look.
+    """
+    margins, oldest, mirrored = [(0, 0)] * graph.layers, dict[int, int](), [0] * graph.layers
+    for step, made in reversed(graph.steps.items()):
+        down, across = map(max, zip(*(margins[k] for k in made), strict=True))
+        margins[made.start : made.stop] = [(down, across)] * len(made)
+        for tap in step.taps:
+            k, rows, columns = tap.layer, abs(tap.down), abs(tap.across)
+            margins[k] = max(margins[k][0], down + rows), max(margins[k][1], across + columns)
+            oldest[k] = min(oldest.get(k, down), down - rows)
+            mirrored[k] = max(mirrored[k], columns)
+    lengths = [down - oldest.get(k, down) + 1 for k, (down, _) in enumerate(margins)]
+    return margins, lengths, mirrored
+
+
+def _ring_starts(graph: Graph, lengths: Sequence[int]) -> list[int]:
+    """The first row of each ring. Those of one row are reused, and so stay in the first cache."""
+    last_reader = {tap.layer: step for step in graph.steps for tap in step.taps}
+    starts, free, end = [], list[int](), kernels.MOST_TAPS
+    for step, made in graph.steps.items():
+        for k in made:
+            if free and lengths[k] == 1:
+                starts.append(free.pop())
+            else:
+                starts.append(end)
+                end += lengths[k]
+        for k in {*made, *(tap.layer for tap in step.taps)}:
+            if lengths[k] == 1 and last_reader.get(k, step) is step:
+                free.append(starts[k])
+    return starts
+
+
+class Stream:
+    """A program that runs over the core of a tile, whose results are fetched by `bands`."""
+
+    def __init__(self, program: Program, tile: Tile):
+        tile = tile.cropped(*program.halo[-tile.pixels.ndim :])
+        self.tables, self.corner = program.tables, (0, *(side.start for side in tile.core))[-3:]
+        self.image = as_volume(_as_floats(tile))
+        self.has_invalid = np.zeros(self.image.shape[:2], np.uint8)
+        if tile.valid is not None:
+            self.has_invalid[...] = ~tile.valid.all(axis=-1)
+        self.margin = (math.ceil(program.halo[-1] / _LINE) + 1) * _LINE
+        # With an odd number of lines a row, the rows of a ring do not compete for the cache.
+        lines = math.ceil((_strip_width(tile.shape[-1]) + 2 * self.margin) / _LINE) | 1
+        self.rings = aligned_rows(program.ring_rows, lines * _LINE, np.float32)
+
+    def fill(self, band: Box, out: Array) -> None:
+        """Write (results, rows, columns) for the next of `bands`."""
+        plane, top, left = self.corner
+        plane += band[0].start if len(band) == 3 else 0
+        kernels.run(
+            *self.tables,
+            self.image,
+            self.has_invalid[plane],
+            (plane, top, left + band[-1].start),
+            band[-2].start,
+            self.margin,
+            self.rings,
+            out,
+        )
+
+
+def bands(shape: Sequence[int]) -> Iterator[Box]:
+    """Cut a core into a few rows at a time, going down each strip of each plane in turn."""
+    height, width = shape[-2:]
+    columns = _strip_width(width)
+    rows = max(_BAND_PIXELS // columns, 1)
+    for plane in np.ndindex(*shape[:-2]):
+        for left in range(0, width, columns):
+            checkpoint()
+            for top in range(0, height, rows):
+                yield (
+                    *(slice(z, z + 1) for z in plane),
+                    slice(top, min(top + rows, height)),
+                    slice(left, min(left + columns, width)),
+                )
+
+
+def band_planes(count: int) -> Array:
+    """Scratch for `count` results of any of `bands`, as (results, pixels)."""
+    return staggered_planes(count, [_BAND_PIXELS])
+
+
+def _strip_width(width: int) -> int:
+    return math.ceil(width / math.ceil(width / _WIDEST_STRIP))
+
+
+def _as_floats(tile: Tile) -> Array:
+    """The core and halo as float32, with NaN where they are invalid."""
+    values: Array = np.empty(tile.pixels.shape, np.float32)
+    if tile.pixels.dtype.kind == "f":
+        np.clip(tile.pixels, -_LARGEST, _LARGEST, out=values, casting="same_kind")
+    else:
+        values[...] = tile.pixels
+    if tile.valid is not None:
+        np.copyto(values, np.nan, where=~tile.valid)
+    return values
+
+
+def run(program: Program, tile: Tile, out: Array) -> None:
+    """Write all the results for a core that has no steps to float32 (results, *tile.shape)."""
+    stream = Stream(program, tile)
+    for band in bands(tile.shape):
+        stream.fill(band, out[:, *band][:, 0] if len(band) == 3 else out[:, *band])
+
+
+class GraphMeasure(PixelMeasure):
+    """A measure whose columns are the results of a program."""
+
+    dtype = np.float32
+
+    def __init__(self, columns: Sequence[str], program: Program, axes: int):
+        self.columns, self.program = list(columns), program
+        self.window = tuple(2 * reach + 1 for reach in program.halo[-axes:])
+
+    def cost(self) -> Cost:
+        return Cost(self.halo, 16 + 4 * len(self.columns), 2 * len(self.columns))
+
+    def sparse_cost(self) -> Cost:
+        return self.cost()
+
+    def describe(self, tile: Tile) -> Array:
+        values = np.empty((len(self.columns), *tile.shape), np.float32)
+        run(self.program, tile, values)
+        return values
+
+    def of_windows(self, tile: Tile, out: Planes) -> None:
+        has_steps = any((side.step or 1) > 1 for side in tile.core)
+        if isinstance(out, np.ndarray) and out.dtype == np.float32 and not has_steps:
+            run(self.program, tile, out)
+        else:
+            super().of_windows(tile, out)
