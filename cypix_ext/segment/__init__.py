@@ -1,4 +1,4 @@
-"""The loops of `PixelClassifier`'s default rule, all in float32 and a plane a column or class.
+"""The loops of `PixelClassifier`'s default rule, with a plane for each column or class.
 
 `network` has the matrix product and the compression of inputs, with which the neural network is
 both trained and run, and turns scores into probabilities. `smoothing` averages those probabilities

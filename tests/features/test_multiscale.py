@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import cypix
 from cypix._core.image import Band
 from cypix.features import Multiscale, TextureEnergy
-from cypix.models.pixel.network import NeuralNetwork, product
+from cypix.models.pixel.descent import product
+from cypix.models.pixel.network import NeuralNetwork
 from cypix.models.pixel.smoothing import Smoothing
 
 MARGIN = 32  # the farthest tap

@@ -13,8 +13,9 @@ from cypix._core.preparation import Learned
 from cypix._core.survey import Purpose
 from cypix._core.types import Array
 from cypix.features._family import Family
-from cypix.features.filters.graph import GraphMeasure, Program, run
+from cypix.features.filters.graph import Program
 from cypix.features.filters.pyramid import DIRECTIONS, Pyramid
+from cypix.features.filters.stream import GraphMeasure, run
 
 _SCALES, _ORIENTED_SCALES = 4, 2
 

@@ -10,8 +10,9 @@ from cypix._core.checks import check_choice, check_flag, check_int, check_real, 
 from cypix._core.preparation import Learned
 from cypix._core.survey import Purpose
 from cypix.features._family import Family
-from cypix.features.filters.graph import GraphMeasure, Operation, Program, Tap
+from cypix.features.filters.graph import Operation, Program, Tap
 from cypix.features.filters.pyramid import Pyramid
+from cypix.features.filters.stream import GraphMeasure
 
 MAX_SCALES = 7
 

@@ -1,6 +1,6 @@
 """The three ways in which a classifier is asked about the pixels of a tile.
 
-A linear rule is folded into the features' own scans. The default network takes planes of features.
+A linear rule is folded into the features' own scans. The default network takes swaths of features.
 Any other classifier is given a table. Each gives probabilities as (classes, *shape).
 """
 
@@ -21,8 +21,9 @@ from cypix._core.types import Array, Box
 from cypix.classifiers._softmax import softmax
 from cypix.features._bank import HUGE_VALUES, Bank
 from cypix.features.filters.energy import EnergyMeasure
-from cypix.features.filters.graph import GraphMeasure, Stream, band_planes, bands
-from cypix.models.pixel.network import Forward, NeuralNetwork, product
+from cypix.features.filters.stream import GraphMeasure, Stream, swath_planes, swaths
+from cypix.models.pixel.descent import product
+from cypix.models.pixel.network import Forward, NeuralNetwork
 from cypix.models.pixel.signs import label_by_sign
 
 # Rough time for an unknown classifier to label a row, before and for each column.
@@ -104,7 +105,7 @@ class NetworkRule(Rule):
 
     @staticmethod
     def suits(parts: Parts) -> bool:
-        """Whether the network takes all of each filter graph, or else none of texture energies."""
+        """Whether each measure is a graph that the hidden layer takes, or energies that it omits."""
         if type(parts.classifier) is not NeuralNetwork:
             return False
         taken = np.isin(np.arange(parts.bank.width()), parts.classifier.inputs_)
@@ -135,8 +136,8 @@ class NetworkRule(Rule):
         linear = np.flatnonzero(network.coef_[:, network.inputs_].any(axis=0))
         forward, weights = Forward(network), network.coef_[:, network.inputs_[linear]]
         shares = staggered_planes(count, tiles[0].shape)
-        planes = band_planes(end + count - 1)
-        for box in bands(tiles[0].shape):
+        planes = swath_planes(end + count - 1)
+        for box in swaths(tiles[0].shape):
             out = shares[:, *box]
             values = planes[:, : out[0].size]
             pictures = values.reshape(-1, *out.shape[-2:])

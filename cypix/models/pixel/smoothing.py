@@ -11,9 +11,10 @@ from cypix._core.aligned import staggered_planes
 from cypix._core.image import Tile, relative
 from cypix._core.types import Array, Box
 from cypix._core.window_scores import window_sums
-from cypix.features.filters.graph import Program, run
+from cypix.features.filters.graph import Program
 from cypix.features.filters.pyramid import Pyramid
-from cypix.models.pixel.network import logistic_regression, product
+from cypix.features.filters.stream import run
+from cypix.models.pixel.descent import logistic_regression, product
 from cypix_ext.segment import network
 from cypix_ext.segment import smoothing as kernels
 

@@ -55,12 +55,12 @@ class Trial(NamedTuple):
         joined = np.concatenate(scores, axis=2)
         errors = np.array([_balanced_error(truth, each) for each in joined]) + _NEGLIGIBLE
         _, texture, pixel = (errors.min() / errors) ** 2
-        # Wide windows blur borders, so texture yields as far as a pixel's own values tell classes.
-        chance = 1 - 1 / len(trainer.classes)
         by_texture = texture == 1 and errors[2] >= _TEXTURE_ALONE * errors[1]
-        texture *= _TEXTURE_WEIGHT * (
-            1 if by_texture else min(errors[2] / chance / _NEAR_CHANCE, 1)
-        )
+        if not by_texture:
+            # Wide windows blur borders, so texture yields as far as a pixel's own values do well.
+            chance = 1 - 1 / len(trainer.classes)
+            texture *= min(errors[2] / (_NEAR_CHANCE * chance), 1)
+        texture *= _TEXTURE_WEIGHT
         weights = np.array([1, texture * (texture >= _LEAST_TEXTURE), _PIXEL_WEIGHT * pixel**2])
         weights = np.rint(weights / _WEIGHT_STEP) * _WEIGHT_STEP
         weights = np.array([1, fixed.texture, fixed.pixel]) if fixed else weights
