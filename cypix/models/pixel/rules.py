@@ -105,7 +105,7 @@ class NetworkRule(Rule):
 
     @staticmethod
     def suits(parts: Parts) -> bool:
-        """Whether each measure is a graph that the hidden layer takes, or energies that it omits."""
+        """Whether each measure is a graph that the network takes, or energies that it omits."""
         if type(parts.classifier) is not NeuralNetwork:
             return False
         taken = np.isin(np.arange(parts.bank.width()), parts.classifier.inputs_)
