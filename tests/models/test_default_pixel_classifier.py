@@ -278,3 +278,14 @@ def test_real_membranes(data):
     )
     model = PixelClassifier().fit(pictures[:5], labels[:5])
     assert 1 - model.score(pictures[5:], labels[5:]) < 0.098
+
+
+def test_real_textures_under_other_viewpoints(data):
+    read = pytest.importorskip("PIL.Image").open
+    surfaces = [sorted((data / "uiuc" / name).iterdir()) for name in ("02", "09", "15", "21")]
+    truth = np.kron(np.uint8([[1, 2], [3, 4]]), np.ones((128, 128), np.uint8))
+    strokes = truth * np.isin(np.arange(256) % 128, (63, 64))[:, None]
+    strokes[:, abs(np.arange(256) % 128 - 64) > 40] = 0
+    scenes = [np.choose(truth - 1, [read(paths[i]) for paths in surfaces]) for i in range(8)]
+    model = PixelClassifier().fit(scenes[:4], [strokes] * 4, unlabeled=0)
+    assert model.evaluate(scenes[4:], [truth] * 4).mean_iou > 0.5
