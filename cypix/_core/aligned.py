@@ -16,7 +16,7 @@ _STAGGER = 11  # lines; any odd number spreads 64 planes over all the places
 
 def aligned_rows(rows: int, columns: int, dtype: DTypeLike) -> Array:
     """Rows of at least `columns` zeros, which each start a cache line."""
-    width = columns * np.dtype(dtype).itemsize + LINE_BYTES - 1 & -LINE_BYTES
+    width = math.ceil(columns * np.dtype(dtype).itemsize / LINE_BYTES) * LINE_BYTES
     memory = np.zeros(rows * width + LINE_BYTES, np.uint8)
     return memory[-memory.ctypes.data % LINE_BYTES :][: rows * width].view(dtype).reshape(rows, -1)
 

@@ -95,7 +95,7 @@ cdef inline void apply(
         operations.place_in_range(taps, n, out[0], out[1], out[2])
     elif step.operation == LINES:
         operations.lines(taps, step.taps, n, out[0], out[1])
-    else:
+    elif step.operation == PIXELS:
         operations.fill_invalid(taps[0], taps[1], n, out[0])
 
 
@@ -111,7 +111,7 @@ def run(
     The results start at `corner` in the volume `image`, and earlier calls with the same `rings`
     have made `done` rows of them. No step is needed more than `margin` beyond them. `rings` is that
     much wider on either side, and its first `MOST_TAPS` rows are scratch. `has_invalid` says which
-    rows of the corner's plane hold a NaN.
+    rows of the corner's plane hold a NaN. The columns of `image` and `out` are adjacent.
     """
     cdef const Step* steps = <const Step*>&step_table[0, 0]
     cdef const Shift* shifts = <const Shift*>&shift_table[0, 0]

@@ -1,7 +1,6 @@
 from cypix._core.types import Array
 
 BLOCK: int
-OCTAVE: int
 
 def multiply(left: Array, right: Array, out: Array) -> None: ...
 def compress(values: Array, scaling: Array, out: Array) -> None: ...

@@ -21,7 +21,7 @@ cdef enum:
     MOST_SUMS = 64  # in those bytes
     DROPPED_BITS = 13  # of the 23 in a float's mantissa, which leaves 1,024 steps to an octave
 
-BLOCK, OCTAVE = PIXELS, 1 << (23 - DROPPED_BITS)
+BLOCK = PIXELS
 
 
 cdef inline number_t term(number_t weight, number_t value) noexcept nogil:
@@ -101,7 +101,7 @@ cdef inline void compress_row(
         size = fabsf(gap) + knee
         memcpy(&bits, &size, 4)
         memcpy(&sign, &gap, 4)
-        bits = (bits - knee_bits) >> DROPPED_BITS ^ sign >> 31
+        bits = ((bits - knee_bits) >> DROPPED_BITS) ^ (sign >> 31)
         out[x] = <int16_t>(<int16_t>(min(max(bits, low), high) - mean) * gain)
 
 
@@ -109,7 +109,7 @@ def compress(
     const float[:, ::1] values not None, const float[:, ::1] scaling not None,
     int16_t[:, ::1] out not None,
 ):
-    """out[i] = (OCTAVE * signed log2(1 + |values[i] - centre| / knee) - mean) * gain, clipped.
+    """out[i] = (1024 * signed log2(1 + |values[i] - centre| / knee) - mean) * gain, clipped.
 
     Row i of `scaling` is (centre, knee, mean, gain). The last two are whole, and gain is positive.
     """
@@ -148,7 +148,7 @@ def forward(
     int16_t[:, ::1] narrow not None, float[:, ::1] wide not None, float[:, ::1] scores not None,
     float[::1] distances not None,
 ):
-    """Add the network's outputs to `scores`, for `values` of shape (inputs, pixels).
+    """Add the network's outputs to `scores`, for `values` of (inputs, adjacent pixels).
 
     `first` takes the compressed inputs. Its rows are the hidden units, which `second` takes, and
     then one for each class. A pixel's `distances` is the least of those last rows, plus its squared

@@ -4,7 +4,8 @@
 #
 # Each pass filters by (1 2 1) along one axis. A neighbour counts for 1 / (1 + d^2), at a distance d
 # from the centre in one or three guides, where NaN marks an invalid pixel. The shares must be
-# finite there. A neighbour beyond the edge is replaced by the centre.
+# finite there. A neighbour beyond the edge is replaced by the centre. The planes and pixels of each
+# class or guide are contiguous.
 
 from cypix_ext.filters.operations cimport Result, Tap, greater, lesser
 

@@ -7,6 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import cypix
 from cypix._core.image import Band
 from cypix.features import Multiscale, TextureEnergy
+from cypix.features.filters.graph import Program
+from cypix.features.filters.multiscale import MultiscaleMeasure
+from cypix.features.filters.pyramid import Pyramid
+from cypix.features.filters.stream import run
 from cypix.models.pixel.descent import product
 from cypix.models.pixel.network import NeuralNetwork
 from cypix.models.pixel.smoothing import Smoothing
@@ -75,6 +79,7 @@ def multiscale(image, name, scale, scales):
 
     return {
         "level": lambda: level,
+        "detail": lambda: level - blurred(level, [scale]),
         "above_mean": lambda: first - level,
         "above_darkest": lambda: first - low,
         "below_brightest": lambda: high - first,
@@ -191,3 +196,20 @@ def test_edge_aware_smoothing(picture, guides):
     tiles = [Band(band).read() for band in bands]
     found = Smoothing(15, True).apply(shares, tiles, tiles[0].core)
     assert_allclose(found[:, valid], expected[:, valid], atol=1e-5)
+
+
+def test_a_layer_may_be_several_results():
+    pyramid, tile = Pyramid(), Band(np.random.default_rng(0).random((9, 40))).read()
+    level, (gradient, greater, _) = pyramid.level(1), pyramid.shapes(pyramid.pixels(), 0)
+    out = np.empty((5, 9, 40), np.float32)
+    run(Program(pyramid, [level, gradient, level, greater, gradient]), tile, out)
+    found = responses(tile.pixels, 0)
+    level, gradient = blurred(tile.pixels, [0]), found["gradient"]
+    check(out, [level, gradient, level, found["greater_curvature"], gradient])
+
+
+@pytest.mark.parametrize("scales", range(2, 7))
+def test_the_lesser_components_of_colours(picture, scales):
+    measure = MultiscaleMeasure(scales, "colour", True, None)
+    for column, found in zip(measure.layout, measure.describe(Band(picture).read()), strict=True):
+        check(found, multiscale(picture, column.name, column.scale, scales))

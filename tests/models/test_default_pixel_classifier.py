@@ -192,7 +192,8 @@ def test_water_keeps_its_shore_when_other_classes_differ_only_in_texture():
 
 def test_a_warm_start_keeps_the_choices_and_learns_the_new_strokes():
     image, truth, strokes = stripes(96)
-    model = PixelClassifier().fit(image, strokes * (strokes < 3), unlabeled=0, warm_start=True)
+    few = strokes * (np.arange(strokes.shape[1]) % 2 == 0)
+    model = PixelClassifier().fit(image, few, unlabeled=0, warm_start=True)
     chosen = model.bank_, model.smoothing_, model.relighting_
     model.fit(image, strokes, unlabeled=0, warm_start=True)
     assert (model.bank_, model.smoothing_, model.relighting_) == chosen
@@ -241,6 +242,32 @@ def test_the_gap_between_planes_is_judged_from_the_volume(gap):
     assert model.plane_gap_ == gap
     assert f"{gap} times as far apart" in model.summary()
     assert model.fit(stack.swapaxes(0, 1), labels.swapaxes(0, 1), warm_start=True).plane_gap_ == gap
+
+
+def test_planes_that_lie_apart_are_held_out_like_images():
+    stack, truth = (each[9:18] for each in discs(0, (30, 60, 60), height=12))
+    labels = truth * np.isin(np.arange(9), (2, 4, 6))[:, None, None]
+    model = PixelClassifier(volume=True, spacing=(10, 1, 1)).fit(stack, labels, unlabeled=0)
+    assert not len(model.held_out_.untested)
+    assert model.held_out_.accuracy == pytest.approx(model.score(stack, truth), abs=0.1)
+
+
+def test_flat_classes_beside_textures():
+    image, truth, strokes = stripes(160)
+    flat = np.kron([[0, 1]], np.ones((len(image), 120), int))
+    classes = truth.max() + 1 + flat
+    y, x = np.indices(flat.shape)
+    painted = classes * ((y % 70 // 3 == 3) & (x % 120 // 20 == 3))
+    image, truth = np.hstack([image, 255 * flat]), np.hstack([truth, classes])
+    model = PixelClassifier().fit(image, np.hstack([strokes, painted]), unlabeled=0)
+    assert model.evaluate(image, truth).mean_iou > 0.8
+
+
+def test_a_warm_start_with_a_new_class_chooses_again():
+    image, _, strokes = stripes(160)
+    model = PixelClassifier().fit(image, strokes * (strokes < strokes.max()), unlabeled=0)
+    warm = model.fit(image, strokes, unlabeled=0, warm_start=True).predict_proba(image)
+    assert_array_equal(warm, model.fit(image, strokes, unlabeled=0).predict_proba(image))
 
 
 def test_rods_and_flakes_are_told_apart_across_planes():

@@ -35,6 +35,7 @@ class Step(NamedTuple):
     operation: "kernels.Operation"
     taps: tuple[Tap, ...]
     planes_away: int = 0
+    copy: int | None = None  # tells apart steps that would be equal
 
 
 class Graph:
@@ -60,7 +61,13 @@ class Graph:
         taps = (Tap(layer, weight=weight) for layer, weight in weights.items())
         return self.apply(Operation.SUM, *taps)[0]
 
+    def copy(self, layer: int, number: int) -> int:
+        """A copy of a layer, which is distinct from every other layer for each `number`."""
+        return self._made_by(Step(Operation.SUM, (Tap(layer),), copy=number))[0]
+
     def _made_by(self, step: Step) -> range:
+        if len(step.taps) > kernels.MOST_TAPS:
+            raise ValueError(f"a step has at most {kernels.MOST_TAPS} taps, not {len(step.taps)}")
         if step not in self.steps:
             self.steps[step] = range(self.layers, self.layers + _LAYERS_MADE.get(step.operation, 1))
             self.layers = self.steps[step].stop
@@ -77,15 +84,7 @@ class Program:
     """
 
     def __init__(self, graph: Graph, results: Sequence[int]):
-        # Layers that other steps may read live in rings, from which one more step copies them.
-        tapped = {tap.layer for step in graph.steps for tap in step.taps}
-        shared = {k for made in graph.steps.values() if tapped.intersection(made) for k in made}
-        written = {}
-        for number, layer in enumerate(results):
-            while layer in shared:
-                layer = graph.sum({layer: 1})
-            written[layer] = number
-            shared.add(layer)
+        written = {layer: number for number, layer in enumerate(_unshared(graph, results))}
         margins, lengths, mirrored = _reaches(graph)
         starts = _ring_starts(graph, lengths)
         self.ring_rows = max(map(sum, zip(starts, lengths, strict=True)))
@@ -105,6 +104,14 @@ class Program:
         )
         reach = max(map(max, margins))
         self.halo = max(abs(step.planes_away) for step in graph.steps), reach, reach
+
+
+def _unshared(graph: Graph, results: Sequence[int]) -> list[int]:
+    """A layer for each result that no step reads, so that it needs no ring: itself, or a copy."""
+    read = {tap.layer for step in graph.steps for tap in step.taps}
+    read |= {layer for layer in results if results.count(layer) > 1}
+    shared = {k for made in graph.steps.values() if read.intersection(made) for k in made}
+    return [graph.copy(layer, i) if layer in shared else layer for i, layer in enumerate(results)]
 
 
 def _reaches(graph: Graph) -> tuple[list[tuple[int, int]], list[int], list[int]]:

@@ -46,8 +46,8 @@ class Multiscale(Family):
     contrast with the mean, darkest and brightest of the surroundings, and where the pixel lies
     between those two; the darkest and brightest straight line through it; top-hat transforms; and
     the local strength of edges, ridges and valleys. They hardly change under rotation. In a volume,
-    each plane is also compared with those above and below it. The image is mirrored at its edge,
-    and an invalid neighbour takes the centre's value.
+    each plane is also compared with the mean of those near it. The image is mirrored at its edge,
+    and an invalid neighbour takes the centre's value. Values are clipped at 1e17 either side of 0.
 
     Args:
         scales: How many scales, from 2 to 7. The values look up to 2^scales - 1 pixels away.
@@ -73,12 +73,12 @@ class Multiscale(Family):
 
     def _build(self, learned: Learned, purpose: Purpose) -> "MultiscaleMeasure":
         detail = check_choice("detail", learned.get("detail", "full"), _DETAILS)
-        between, down, across = check_spacing(self.spacing)
+        gap = plane_gap_of(self.spacing)
         return _measure(
             check_int("scales", self.scales, 2, MAX_SCALES),
             detail,
             check_flag("brightness", self.brightness),
-            between / math.sqrt(down * across) if purpose.axes == 3 else None,
+            gap if purpose.axes == 3 else None,
         )
 
 
@@ -94,6 +94,12 @@ class MultiscaleMeasure(GraphMeasure):
 
 
 _measure = functools.lru_cache(64)(MultiscaleMeasure)
+
+
+def plane_gap_of(spacing: object) -> float:
+    """The distance between planes, in pixels."""
+    between, down, across = check_spacing(spacing)
+    return between / math.sqrt(down * across)
 
 
 def check_spacing(spacing: object) -> tuple[float, ...]:
@@ -125,12 +131,12 @@ def _layout(scales: int, detail: str, brightness: bool, plane_gap: float | None)
     if detail == "colour":
         layout += columns("gradient_energy", up_to(scales - 2, 1), Kind.ENERGY)
         layout += columns("detail", up_to(scales - 1, 1, 3))
-        return layout + columns("above_mean", coarse[:2])
+        return layout + columns("above_mean", [scale for scale in coarse[:2] if scale > 2])
     layout += columns("gradient_energy", up_to(scales - 2, 0, 2), Kind.ENERGY)
-    if detail == "energy":
-        return layout
     layout += columns("wide_gradient_energy", [2] * (scales > _ENERGY_SCALES), Kind.ENERGY)
     layout += columns("valley_energy ridge_energy", up_to(scales - 3, 1, 3), Kind.ENERGY)
+    if detail == "energy":
+        return layout
     layout += columns("gradient", up_to(scales - 1, 0, 1, 2, 3))
     layout += columns("greater_curvature lesser_curvature", up_to(scales - 1, 0, 1, 2, 3, 4))
     layout += columns("darkest_line brightest_line", up_to(scales - 2, 1, 2, 3))

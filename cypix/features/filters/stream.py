@@ -17,7 +17,7 @@ from cypix_ext.filters import graph as kernels
 _LARGEST = 1e17  # values are clipped to this, so that float32 holds their squared differences
 _WIDEST_STRIP = 768  # columns; wider rings would leave the cache
 _SWATH_PIXELS = 8_192  # whose results stay in the cache until they are used
-_LINE = kernels.LINE_FLOATS
+_CACHE_LINE = kernels.LINE_FLOATS
 
 
 class Stream:
@@ -30,10 +30,10 @@ class Stream:
         self.has_invalid = np.zeros(self.image.shape[:2], np.uint8)
         if tile.valid is not None:
             self.has_invalid[...] = ~tile.valid.all(axis=-1)
-        self.margin = (math.ceil(program.halo[-1] / _LINE) + 1) * _LINE
+        self.margin = (math.ceil(program.halo[-1] / _CACHE_LINE) + 1) * _CACHE_LINE
         # With an odd number of lines a row, the rows of a ring do not compete for the cache.
-        lines = math.ceil((_strip_width(tile.shape[-1]) + 2 * self.margin) / _LINE) | 1
-        self.rings = aligned_rows(program.ring_rows, lines * _LINE, np.float32)
+        lines = math.ceil((_strip_width(tile.shape[-1]) + 2 * self.margin) / _CACHE_LINE) | 1
+        self.rings = aligned_rows(program.ring_rows, lines * _CACHE_LINE, np.float32)
 
     def fill(self, swath: Box, out: Array) -> None:
         """Write (results, rows, columns) for the next of `swaths`."""

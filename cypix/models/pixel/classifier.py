@@ -138,7 +138,7 @@ class PixelClassifier(ImageModel):
             mask: Non-zero where a pixel is valid, or a list with a mask for each image.
             warm_start: After more strokes, keep the last fit's features, lighting and smoothing,
                 and only train the classifier again. Nothing is held out, so every class of
-                `held_out_` is untested. If there is no such fit to keep, this is a first fit.
+                `held_out_` is untested. Without such a fit of the same classes, it is a first fit.
             workers: The number of threads; -1 is every usable CPU.
             progress: A function to call with the share of the work that is done, from 0 to 1.
 
@@ -317,7 +317,7 @@ class PixelClassifier(ImageModel):
         )
 
     def _kept_choices(self, settings: Settings, examples: Examples) -> Choices | None:
-        """The last fit's choices, if it made any, and for these settings and this kind of image."""
+        """The last fit's choices, if it made any, for these settings, classes and kind of image."""
         bank, smoothing, images = self.bank_, self._smoothing(), examples.images
         if self.recipe_ is None:
             return None
@@ -330,7 +330,7 @@ class PixelClassifier(ImageModel):
             and uses_levels == (settings.brightness != "relative")
             and not (settings.brightness == "absolute" and self.relighting_)
             and (smoothing.edge_aware or settings.smoothing is not None)
-            and (self.blend_ is None or np.array_equal(self.classes_, examples.classes))
+            and np.array_equal(self.classes_, examples.classes)
         )
         return Choices(bank, Recipe(*self.recipe_), smoothing) if suits else None
 
@@ -394,7 +394,8 @@ class PixelClassifier(ImageModel):
         }
         if self.recipe_:
             recipe, uses_levels = Recipe(*self.recipe_), self.features_[0].brightness
-            choices["Brightness"] = "absolute and relative" if uses_levels else "relative"
+            absolute = "absolute and relative" if recipe.relighting else "absolute"
+            choices["Brightness"] = absolute if uses_levels else "relative"
             choices["Lighting"] = described(recipe.relighting, by_texture=recipe.texture > 0)
         if self.plane_gap_ is not None:
             choices["Planes"] = f"{self.plane_gap_:.3g} times as far apart as pixels"

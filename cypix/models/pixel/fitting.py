@@ -1,6 +1,5 @@
 """The two ways to fit a `PixelClassifier`: on the features that were given, or by default."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from cypix._core.threads import stage
 from cypix._core.types import Array, Progress
 from cypix.classifiers.linear import LinearDiscriminant
 from cypix.features._bank import Bank
-from cypix.features.filters.multiscale import check_spacing
+from cypix.features.filters.multiscale import plane_gap_of
 from cypix.models.evaluation import Report
 from cypix.models.pixel import defaults, holdout
 from cypix.models.pixel.examples import Examples
@@ -43,8 +42,7 @@ class Settings(NamedTuple):
     @property
     def plane_gap(self) -> float | None:
         """In volumes, the distance between planes in pixels."""
-        between, down, across = check_spacing(self.spacing)
-        return between / math.sqrt(down * across) if self.volume else None
+        return plane_gap_of(self.spacing) if self.volume else None
 
 
 class Choices(NamedTuple):

@@ -41,7 +41,7 @@ def make_folds(sample: Sample, reach: Sequence[int], *, cut_strokes: bool = Fals
     """
     trained = np.ones((FOLDS, len(sample.classes)), bool)
     predicted, tested = np.zeros_like(trained), np.zeros_like(trained)
-    images = sample.places[:, 0]
+    images = _pictures(sample.places, reach)
     by_image = assign_folds(np.zeros(images.max() + 1), np.bincount(images), FOLDS)[images]
     for members in sample.members():
         positions, folds = sample.places[members, 1:], by_image[members]
@@ -61,6 +61,15 @@ def make_folds(sample: Sample, reach: Sequence[int], *, cut_strokes: bool = Fals
             for fold, part in enumerate(np.array_split(members[along], FOLDS)):
                 trained[fold, part], predicted[fold, part] = False, True
     return [Fold(*each) for each in zip(trained, predicted, tested, strict=True) if each[1].any()]
+
+
+def _pictures(places: Array, reach: Sequence[int]) -> Array:
+    """Each pixel's image. Planes of a volume that lie beyond `reach` count as other images."""
+    if len(reach) < 3:
+        return places[:, 0]
+    planes, numbers = np.unique(places[:, :2], axis=0, return_inverse=True)
+    is_apart = (np.diff(planes, axis=0) > (0, reach[0])).any(axis=1)
+    return np.concatenate([[0], np.cumsum(is_apart)])[numbers.ravel()]
 
 
 def _by_stroke(sample: Sample) -> Array:

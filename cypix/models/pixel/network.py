@@ -140,18 +140,16 @@ class Forward:
     def __init__(self, network: NeuralNetwork):
         first, rescaling = _in_fixed_point(network.hidden_, 2)
         # The kernel keeps the top halves of the squares, and adds them four at a time.
-        squared = np.pad(network.precisions_ * 2**16, (0, -first.shape[1] % 4 + 1))
-        precisions, last = _in_fixed_point(squared[None], math.inf)
-        last[0, 1] += squared.sum() / 2
+        squared = np.pad(network.precisions_ * 2**16, (0, -first.shape[1] % 4))
+        bias = squared.sum() / 2  # for the half that a square loses on average
+        precisions, last = _in_fixed_point(np.append(squared, bias)[None], math.inf)
         self.network = network
         self.tables = (
-            *(
-                network.scaling_,
-                first,
-                np.vstack([rescaling, last]),
-                network.output_,
-                precisions[0],
-            ),
+            network.scaling_,
+            first,
+            np.vstack([rescaling, last]),
+            network.output_,
+            precisions[0],
             aligned_rows(len(first) + precisions.size, kernels.BLOCK, np.int16),
             aligned_rows(sum(network.output_.shape), kernels.BLOCK, np.float32),
         )

@@ -23,6 +23,7 @@ BLENDED_WINDOWS = (0, 2, 4, 5)  # by their doublings: the sides 1, 7, 31 and 63
 _GUIDES = 3  # the first components of the bands, whose differences stop edge-aware smoothing
 _EDGE_HEIGHT = 0.5  # in spreads within classes; a neighbour this different counts for half
 _VOLUME_EDGE_HEIGHT = 2.0  # planes are seldom aligned to the pixel, and must still be joined
+_WIDEST_PLANE_STEP = 4  # with more, the tiles of a deep volume would be mostly halo
 _UNIT = 2.0**30  # a probability of 1, in the whole numbers that a box filter sums exactly
 
 
@@ -92,7 +93,8 @@ class Smoothing(NamedTuple):
             yield source.reshape(shape)
 
     def _plane_step(self, scale: int) -> int:
-        return round((1 << scale) / max(self.plane_gap or 1, 1))
+        step = round((1 << scale) / max(self.plane_gap or 1, 1))
+        return step if step <= _WIDEST_PLANE_STEP else 0
 
 
 def learn_blend(windows: Array, indices: Array, weights: Array) -> Array:

@@ -20,14 +20,14 @@ _NEARLY = 0.9  # of the difference between planes; noise must not make equal dif
 
 
 def estimate_spacing(examples: Examples) -> tuple[float, float, float]:
-    """A voxel's size along (planes, rows, columns), in pixels, from the first band."""
+    """A voxel's size along (planes, rows, columns), in pixels."""
     images = examples.images
     differences = at_places(
-        [image.bands[:1] for image in images],
+        [image.bands for image in images],
         spread_places([image.shape for image in images], _PLACES),
         _differences,
         1 + 2 * len(_LAGS),
-        Cost((1, _LAGS[-1], _LAGS[-1]), 8),
+        Cost((1, _LAGS[-1], _LAGS[-1]), 8 * len(images[0].bands)),
         examples.workers,
     )
     known = np.isfinite(differences)
@@ -40,7 +40,7 @@ def estimate_spacing(examples: Examples) -> tuple[float, float, float]:
 def _differences(tiles: Sequence[Tile], points: Points) -> Array:
     """Roots of the differences to the next plane, then down and across at each lag; NaN if invalid.
 
-    The root keeps a few strong edges or hot pixels from deciding.
+    They are summed over the bands. The root keeps a few strong edges or hot pixels from deciding.
     """
     pixels, valid, core, _ = tiles[0]
     offsets = [(0, 0, 0), (1, 0, 0), *(o for lag in _LAGS for o in ((0, lag, 0), (0, 0, lag)))]
@@ -48,5 +48,6 @@ def _differences(tiles: Sequence[Tile], points: Points) -> Array:
     known = (places < pixels.shape).all(axis=-1)
     index = tuple(np.moveaxis(places, -1, 0) * known)
     known &= True if valid is None else valid[index]
-    values = np.where(known, pixels[index] / np.float64(2), np.nan)  # halves cannot overflow
-    return np.asarray(np.sqrt(np.abs(values[:, 1:] - values[:, :1])))
+    # The differences of halves cannot overflow.
+    values = np.where(known, [tile.pixels[index] / np.float64(2) for tile in tiles], np.nan)
+    return np.asarray(np.sqrt(np.abs(values[..., 1:] - values[..., :1])).sum(axis=0))

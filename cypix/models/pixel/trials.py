@@ -53,10 +53,13 @@ class Trial(NamedTuple):
         ]
         truth = np.concatenate([trainer.indices[fold.predicted] for fold in folds])
         joined = np.concatenate(scores, axis=2)
-        errors = np.array([_balanced_error(truth, each) for each in joined]) + _NEGLIGIBLE
+        by_class = np.array([_class_errors(truth, each) for each in joined]) + _NEGLIGIBLE
+        errors, medians = by_class.mean(axis=1), np.median(by_class, axis=1)
         _, texture, pixel = (errors.min() / errors) ** 2
         by_texture = texture == 1 and errors[2] >= _TEXTURE_ALONE * errors[1]
         if not by_texture:
+            # A few classes that have no texture must not deny it to the others.
+            texture = max(texture, (medians.min() / medians[1]) ** 2)
             # Wide windows blur borders, so texture yields as far as a pixel's own values do well.
             chance = 1 - 1 / len(trainer.classes)
             texture *= min(errors[2] / (_NEAR_CHANCE * chance), 1)
@@ -67,7 +70,7 @@ class Trial(NamedTuple):
         priors = trainer.log_priors[:, None]
         return cls(
             Recipe(relighting, *weights[1:].tolist()),
-            _balanced_error(truth, np.tensordot(weights, joined, 1)),
+            float(_class_errors(truth, np.tensordot(weights, joined, 1)).mean()),
             [(np.tensordot(weights, each, 1) + priors).argmax(axis=0) for each in scores],
             bool(by_texture and not fixed),
         )
@@ -106,7 +109,7 @@ def _are_plain(trainer: Trainer, scale: int) -> bool:
     return len(np.unique(groups)) == len(groups)
 
 
-def _balanced_error(truth: Array, scores: Array) -> float:
-    """The mean of the classes' error rates, for scores of shape (classes, pixels)."""
+def _class_errors(truth: Array, scores: Array) -> Array:
+    """The error rate of each class that occurs, for scores of shape (classes, pixels)."""
     sizes, errors = np.bincount(truth), np.bincount(truth, scores.argmax(axis=0) != truth)
-    return float(np.mean(errors[sizes > 0] / sizes[sizes > 0]))
+    return np.asarray(errors[sizes > 0] / sizes[sizes > 0])
