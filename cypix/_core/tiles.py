@@ -254,8 +254,13 @@ def _fill_region(
     written = [[sinks[i] for i in layer.writes] if layer.writes else sinks for layer in layers]
     check_apart(given, [array for band in bands for array in (band.array, band.mask)])
 
+    # Tiles that lie side by side share the pages of a new result, which each thread would clear. So
+    # threads go down an image in memory first. Files are best read and written across.
+    down_first = workers > 1 and are_new and all(type(band.array) is np.ndarray for band in bands)
+    order = slice(None, None, -1 if down_first else 1)
+
     def work(task: tuple[Any, ...]) -> None:
-        core, number = task[:-1], task[-1]
+        core, number = task[:-1][order], task[-1]
         tiles = sharing_validity([band.read(core, cost.halo) for band in layers[number].bands])
         arrays = [sink.open(core, number) for sink in written[number]]
         layers[number].compute(*tiles, out=arrays)
@@ -264,7 +269,7 @@ def _fill_region(
             sink.close(core, number, array, invalid)
 
     cores = plan(region, _with_reading(cost, layers[0].bands, written[0]), workers)
-    for _ in run(work, Grid(*cores.axes, range(len(layers))), workers, progress):
+    for _ in run(work, Grid(*cores.axes[order], range(len(layers))), workers, progress):
         pass
     return [sink.result() for sink in sinks]
 
