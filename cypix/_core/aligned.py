@@ -1,7 +1,7 @@
 """Scratch arrays for kernels whose vector loads and stores should not straddle cache lines."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,11 +14,19 @@ _WAY_BYTES = 4_096  # addresses this far apart share their places in the first c
 _STAGGER = 11  # lines; any odd number spreads 64 planes over all the places
 
 
+def aligned(
+    shape: Sequence[int], dtype: DTypeLike, allocate: Callable[..., Array] = np.zeros
+) -> Array:
+    """A contiguous array that starts a cache line. It holds what `allocate` gives."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = allocate(size + LINE_BYTES, np.uint8)
+    return memory[-memory.ctypes.data % LINE_BYTES :][:size].view(dtype).reshape(shape)
+
+
 def aligned_rows(rows: int, columns: int, dtype: DTypeLike) -> Array:
     """Rows of at least `columns` zeros, which each start a cache line."""
-    width = math.ceil(columns * np.dtype(dtype).itemsize / LINE_BYTES) * LINE_BYTES
-    memory = np.zeros(rows * width + LINE_BYTES, np.uint8)
-    return memory[-memory.ctypes.data % LINE_BYTES :][: rows * width].view(dtype).reshape(rows, -1)
+    line = LINE_BYTES // np.dtype(dtype).itemsize
+    return aligned((rows, math.ceil(columns / line) * line), dtype)
 
 
 def staggered_planes(count: int, shape: Sequence[int]) -> Array:
@@ -28,6 +36,4 @@ def staggered_planes(count: int, shape: Sequence[int]) -> Array:
     """
     size, line = math.prod(shape), LINE_BYTES // 4
     gap = size + (_STAGGER * line - size) % (_WAY_BYTES // 4)
-    memory = np.empty(count * gap + line, np.float32)
-    planes = memory[-memory.ctypes.data % LINE_BYTES // 4 :][: count * gap].reshape(count, gap)
-    return planes[:, :size].reshape(count, *shape)
+    return aligned((count, gap), np.float32, np.empty)[:, :size].reshape(count, *shape)

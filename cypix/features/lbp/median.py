@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cypix._core.aligned import aligned
 from cypix._core.types import Array
 from cypix_ext.lbp import median as kernels
 
@@ -24,17 +25,10 @@ def median_filter(pixels: Array, side: int) -> Array:
     pixels, steps = comparable(pixels), _steps(side)
     rows, columns = pixels.shape
     cells = _RUN_BYTES // pixels.itemsize + kernels.SPARE_CELLS
-    wires = _aligned_zeros(steps[:, :2].max() + 1, cells, pixels.dtype)
+    wires = aligned((steps[:, :2].max() + 1, cells), pixels.dtype)
     result = np.empty((rows - side + 1, columns), pixels.dtype)
     kernels.medians(pixels.ravel(), columns, side, steps, wires, result.ravel()[: 1 - side])
     return result[:, : 1 - side]
-
-
-def _aligned_zeros(rows: int, columns: int, dtype: np.dtype[np.generic]) -> Array:
-    """Zeros that start a cache line, so that no vector store straddles two."""
-    size = rows * columns * dtype.itemsize
-    cells = np.zeros(size + 64, np.uint8)
-    return cells[-cells.ctypes.data % 64 :][:size].view(dtype).reshape(rows, columns)
 
 
 class _Value(NamedTuple):
