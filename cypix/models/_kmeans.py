@@ -3,6 +3,7 @@
 import numpy as np
 
 from cypix._core.types import Array
+from cypix.models.pixel.rules import winners
 
 _STARTS = 8
 _ROUNDS = 50
@@ -32,20 +33,10 @@ def _settled(points: Array, centres: Array) -> tuple[float, Array]:
     clusters, columns = np.full(len(points), -1), np.ascontiguousarray(points.T)
     for _ in range(_ROUNDS):
         closeness = centres @ columns - (centres**2).sum(axis=1, keepdims=True) / 2
-        earlier, (greatest, clusters) = clusters, _greatest(closeness)
+        earlier, clusters = clusters, winners(closeness)
         if np.count_nonzero(clusters != earlier) <= len(points) // 1000:
             break
         sizes = np.bincount(clusters)
         members = clusters == sizes.nonzero()[0][:, None]
         centres = members @ points / sizes[sizes > 0, None]
-    return float(greatest.sum()), clusters
-
-
-def _greatest(rows: Array) -> tuple[Array, Array]:
-    """Each column's greatest value and its first row. `argmax` is slow on such short columns."""
-    greatest = rows.max(axis=0)
-    first, is_later = np.zeros(len(greatest), np.intp), np.ones(len(greatest), bool)
-    for row in rows[:-1]:
-        is_later &= row < greatest
-        first += is_later
-    return greatest, first
+    return float(closeness.max(axis=0).sum()), clusters
